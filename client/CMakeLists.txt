@@ -1,0 +1,1 @@
+stele_layer(stele_client DIRECTORY client FOLDERS core USES stele_common)

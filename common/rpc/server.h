@@ -1,0 +1,54 @@
+// A gRPC server, with a poller thread a core. Callbacks run on those threads and must not block.
+#pragma once
+
+#include "common/base/status.h"
+#include "common/rpc/stream.h"
+
+#include <protobuf-c/protobuf-c.h>
+
+typedef struct rpc_server rpc_server;
+// Belongs to the handler until it calls rpc_reply or rpc_finish, exactly once, from any thread.
+typedef struct rpc_call rpc_call;
+
+// Binds HOST:PORT. Port 0 picks a free one.
+MUST_USE status *rpc_server_open(const char *address, rpc_server **out);
+const char *rpc_server_address(const rpc_server *server);
+
+// For a method that takes one request, which stays valid until the call is finished.
+typedef void rpc_handler(void *context, rpc_call *call, bytes request);
+// For a method that takes a stream: runs when the call begins.
+typedef void rpc_stream_handler(void *context, rpc_call *call);
+
+// Before rpc_server_start. The first to add a method keeps it. Others are UNIMPLEMENTED.
+void rpc_server_add(rpc_server *server, const char *method, rpc_handler *handle, void *context);
+void rpc_server_add_stream(rpc_server *server, const char *method, rpc_stream_handler *handle,
+                           void *context);
+void rpc_server_start(rpc_server *server);
+// Cancels every call, and waits until the handlers have finished them all.
+void rpc_server_close(rpc_server *server);
+
+// Sends one last message, and success.
+void rpc_reply(rpc_call *call, const ProtobufCMessage *reply);
+void rpc_reply_bytes(rpc_call *call, buffer reply);
+// Takes `failure`, which may be NULL. Messages already sent go first.
+void rpc_finish(rpc_call *call, status *failure);
+// Queues a message of a streamed reply, and takes its memory.
+void rpc_send(rpc_call *call, buffer message);
+// Flow control: runs `ready` once, on a poller thread or before returning, when the transport has
+// accepted all that was sent, or the call is broken. One may be pending at a time.
+void rpc_when_drained(rpc_call *call, void (*ready)(void *context), void *context);
+
+// Asks for the next message of a request stream. `message` is borrowed until `received` returns,
+// and NULL when the stream has ended. One may be pending at a time.
+void rpc_receive(rpc_call *call, void (*received)(void *context, const bytes *message),
+                 void *context);
+// Valid until the call is finished.
+rpc_stream *rpc_call_stream(rpc_call *call);
+
+// The caller has gone, or its deadline has passed.
+bool rpc_is_cancelled(const rpc_call *call);
+// On the steady clock, or NO_DEADLINE.
+int64_t rpc_deadline_us(const rpc_call *call);
+const char *rpc_method(const rpc_call *call);
+// Empty if absent. Valid until the call is finished.
+bytes rpc_header(const rpc_call *call, const char *key);

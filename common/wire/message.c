@@ -1,0 +1,77 @@
+#include "common/wire/message.h"
+
+#include "common/base/encoding.h"
+
+// A filter at its depth limit nests 40 messages, inside a few envelopes.
+enum { MAX_NESTING = 48 };
+// Two bytes on the wire can unpack to a struct of a hundred.
+#define MAX_FIELDS ((size_t)4 << 20)
+
+static status *malformed(const ProtobufCMessageDescriptor *descriptor, const char *why) {
+  return status_new(STATUS_INVALID_ARGUMENT, "malformed %s message: %s", descriptor->short_name,
+                    why);
+}
+
+static status *check_raw(const ProtobufCMessageDescriptor *descriptor, bytes encoded, int depth,
+                         size_t *fields) {
+  if (depth > MAX_NESTING) return malformed(descriptor, "it is nested too deeply");
+  decoder in = decoder_of(encoded);
+  while (in.rest.size > 0) {
+    if (++*fields > MAX_FIELDS) return malformed(descriptor, "it has too many fields");
+    uint64_t key = decode_varint(&in);
+    unsigned type = key & 7;
+    if (type == PROTOBUF_C_WIRE_TYPE_VARINT) {
+      decode_varint(&in);
+    } else if (type == PROTOBUF_C_WIRE_TYPE_64BIT || type == PROTOBUF_C_WIRE_TYPE_32BIT) {
+      decode_raw(&in, type == PROTOBUF_C_WIRE_TYPE_64BIT ? 8 : 4);
+    } else if (type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED) {
+      bytes value = decode_sized(&in);
+      const ProtobufCFieldDescriptor *field =
+          protobuf_c_message_descriptor_get_field(descriptor, (uint32_t)(key >> 3));
+      if (!field || value.size == 0) continue;
+      if (field->type == PROTOBUF_C_TYPE_MESSAGE) {
+        TRY(check_raw(field->descriptor, value, depth + 1, fields));
+      } else if (field->type == PROTOBUF_C_TYPE_STRING && memchr(value.data, 0, value.size)) {
+        return status_new(STATUS_INVALID_ARGUMENT, "%s must not contain a NUL byte", field->name);
+      }
+    } else {
+      decoder_fail(&in);
+    }
+  }
+  return in.failed ? malformed(descriptor, "it is cut short, or is not a protocol buffer") : NULL;
+}
+
+static void *allocate_in_arena(void *pool, size_t size) {
+  return arena_allocate(pool, size);
+}
+
+static void leave_in_arena(void *pool, void *block) {
+  (void)pool, (void)block;
+}
+
+status *message_unpack(arena *pool, const ProtobufCMessageDescriptor *descriptor, bytes encoded,
+                       void *out) {
+  size_t fields = 0;
+  TRY(check_raw(descriptor, encoded, 0, &fields));
+  ProtobufCAllocator allocator = {allocate_in_arena, leave_in_arena, pool};
+  ProtobufCMessage *message =
+      protobuf_c_message_unpack(descriptor, &allocator, encoded.size, encoded.data);
+  memcpy(out, &message, sizeof(void *));
+  return message ? NULL : malformed(descriptor, "a field has the wrong type");
+}
+
+void message_pack(buffer *out, const ProtobufCMessage *message) {
+  protobuf_c_message_pack(message, buffer_extend(out, protobuf_c_message_get_packed_size(message)));
+}
+
+void *message_new(arena *pool, const ProtobufCMessageDescriptor *descriptor) {
+  void *message = arena_allocate(pool, descriptor->sizeof_message);
+  protobuf_c_message_init(descriptor, message);
+  return message;
+}
+
+void *message_new_array(arena *pool, const ProtobufCMessageDescriptor *descriptor, size_t count) {
+  void **messages = ARENA_NEW(pool, void *, count);
+  for (size_t i = 0; i < count; i++) messages[i] = message_new(pool, descriptor);
+  return messages;
+}

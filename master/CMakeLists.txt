@@ -1,0 +1,1 @@
+stele_layer(stele_master DIRECTORY master USES stele_common)

@@ -1,0 +1,26 @@
+// The master: a standby until it is elected, and again whenever it loses its lease.
+#pragma once
+
+#include "common/lease/coordinator.h"
+#include "common/rpc/server.h"
+#include "common/store/store.h"
+
+typedef struct master master;
+
+// The pointers are borrowed until master_free.
+typedef struct master_options {
+  store *storage;
+  coordinator *coordination;
+  rpc_server *server;  // Not started yet.
+  const char *address; // Where others reach `server`.
+  // Takes a failure that waiting will not cure, such as a damaged catalog. Must not block.
+  void (*on_fatal)(void *context, status *failure);
+  void *context;
+} master_options;
+
+// Takes a lease, adds its methods to the server, and stands for election in the background.
+MUST_USE status *master_start(const master_options *options, master **out);
+// Gives up the lease and finishes every call. Later calls are UNAVAILABLE.
+void master_stop(master *self);
+// After master_stop, once the server is closed.
+void master_free(master *self);

@@ -1,0 +1,35 @@
+// What the trees of one server share: the memory budget, the block cache, the open SSTables, and
+// the threads that flush and compact. Thread-safe.
+#pragma once
+
+#include "common/store/store.h"
+
+typedef struct lsm_engine lsm_engine;
+
+typedef struct lsm_options {
+  store *storage;
+  uint64_t memory_bytes; // For memtables, cache, indexes and requests in flight together.
+  // Tests only.
+  int64_t (*wall_time_us)(void); // NULL is the real clock.
+  bool manual;                   // No flush or compaction unless asked for.
+} lsm_options;
+
+lsm_engine *lsm_engine_new(const lsm_options *options);
+// After all its trees are closed, and their views and checkpoints released.
+void lsm_engine_free(lsm_engine *engine);
+
+// Wall time that never steps back: the clock of max-age rules.
+int64_t lsm_engine_time_us(lsm_engine *engine);
+
+// Counts memory held outside the engine against the budget; a negative amount gives it back.
+void lsm_engine_charge(lsm_engine *engine, int64_t bytes);
+
+// Backpressure. How long to hold off further writes after having applied `written_bytes`: 0 while
+// flushes and compactions keep up, then rising smoothly as they fall behind.
+int64_t lsm_engine_write_delay_us(lsm_engine *engine, size_t written_bytes);
+// Memtables are at their hard limit: apply nothing more until this turns false.
+bool lsm_engine_is_full(lsm_engine *engine);
+
+// Adds every SSTable that is being written, or that a tree, view or checkpoint refers to. The
+// engine never deletes a finished file: the master's collector does, once nobody holds it.
+void lsm_engine_list_held_files(lsm_engine *engine, string_list *names);

@@ -1,0 +1,3 @@
+if(STELE_TESTS)
+  add_subdirectory(unit)
+endif()

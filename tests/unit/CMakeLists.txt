@@ -1,0 +1,32 @@
+pkg_check_modules(check REQUIRED IMPORTED_TARGET check)
+stele_layer(stele_test_support DIRECTORY tests/support USES stele_common PkgConfig::check)
+
+# Each FOLDER/NAME_test.c becomes the program tests/FOLDER_NAME_test in the build tree, linked
+# with the folder's other sources and with `layer`.
+function(stele_unit_tests folder layer)
+  file(GLOB tests CONFIGURE_DEPENDS ${folder}/*_test.c)
+  file(GLOB fixtures CONFIGURE_DEPENDS ${folder}/*.c)
+  list(FILTER fixtures EXCLUDE REGEX "_test\\.c$")
+  if(fixtures)
+    add_library(${folder}_fixtures STATIC ${fixtures})
+    target_link_libraries(${folder}_fixtures PUBLIC ${layer} stele_test_support)
+    set(layer ${folder}_fixtures)
+  endif()
+  foreach(test IN LISTS tests)
+    get_filename_component(name ${test} NAME_WE)
+    add_executable(${folder}_${name} ${test} main.c)
+    target_link_libraries(${folder}_${name} PRIVATE ${layer} stele_test_support)
+    set_target_properties(${folder}_${name} PROPERTIES
+      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  endforeach()
+endfunction()
+
+stele_unit_tests(common stele_common)
+stele_unit_tests(store stele_common)
+stele_unit_tests(client stele_client)
+stele_unit_tests(cli stele_cli)
+stele_unit_tests(lsm stele_lsm)
+stele_unit_tests(row stele_row)
+stele_unit_tests(google stele_google)
+stele_unit_tests(tabletserver stele_tabletserver)
+stele_unit_tests(master stele_master)
