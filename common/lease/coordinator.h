@@ -10,7 +10,8 @@
 typedef struct coordinator coordinator;
 typedef struct lease lease;
 
-// `connection` is HOST:PORT[,...][/path]; the path is created if need be. Does not connect yet.
+// `connection` is HOST:PORT[,...][/path]; the path, /stele by default, is created if need be. Does
+// not connect yet.
 MUST_USE status *coordinator_open_zookeeper(const char *connection, int64_t lease_us,
                                             coordinator **out);
 // Its leases last until they are released.
@@ -19,7 +20,8 @@ coordinator *coordinator_open_local(void);
 void coordinator_close(coordinator *service);
 
 // `on_change` runs, on any thread and possibly for nothing, when the servers, the master or the
-// lease's own state may have changed. It must neither block nor call into the lease.
+// lease's own state may have changed (the servers: once they have been listed). It may run before
+// this returns, and must neither block nor call into the lease.
 // UNAVAILABLE, naming the address, if the coordinator is not reached by the deadline.
 MUST_USE status *lease_acquire(coordinator *service, int64_t deadline_us,
                                void (*on_change)(void *context), void *context, lease **out);
@@ -40,6 +42,7 @@ typedef struct server_entry {
   const char *address;
 } server_entry;
 
+// At most one server a lease. The name holds neither "/" nor "@", and the address no "/".
 MUST_USE status *lease_register_server(lease *held, server_entry self);
 // Includes every server registered before the call whose lease still holds.
 MUST_USE status *lease_list_servers(lease *held, arena *pool, server_entry **servers,
