@@ -17,21 +17,21 @@ typedef struct table_plan {
 typedef ARRAY(schema *) schema_list;
 void schema_list_free(schema_list *tables);
 
-MUST_USE status *admin_create_table(router *routes, const table_plan *plan, int64_t deadline_us,
+MUST_USE status *admin_create_table(router *routes, const table_plan *plan, call_limits limits,
                                     schema **out);
-MUST_USE status *admin_get_table(router *routes, const char *table, int64_t deadline_us,
+MUST_USE status *admin_get_table(router *routes, const char *table, call_limits limits,
                                  schema **out);
 // By name. `instance` is projects/P/instances/I.
-MUST_USE status *admin_list_tables(router *routes, const char *instance, int64_t deadline_us,
+MUST_USE status *admin_list_tables(router *routes, const char *instance, call_limits limits,
                                    schema_list *out);
 MUST_USE status *admin_change_table(router *routes, const char *table, const schema_change *changes,
-                                    size_t count, int64_t deadline_us, schema **out);
-MUST_USE status *admin_delete_table(router *routes, const char *table, int64_t deadline_us);
+                                    size_t count, call_limits limits, schema **out);
+MUST_USE status *admin_delete_table(router *routes, const char *table, call_limits limits);
 MUST_USE status *admin_drop_rows(router *routes, const char *table, row_range rows,
-                                 int64_t deadline_us);
+                                 call_limits limits);
 
 // Every tablet's end within `rows`, and rows about `interval_bytes` apart between them, with
 // offsets counted from the start. The last sample is the end of `rows`. Needs no master.
 MUST_USE status *admin_sample_rows(router *routes, const char *table, row_range rows,
-                                   uint64_t interval_bytes, int64_t deadline_us, arena *pool,
+                                   uint64_t interval_bytes, call_limits limits, arena *pool,
                                    key_sample **samples, size_t *count);

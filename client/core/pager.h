@@ -20,6 +20,6 @@ typedef void page_done(void *context, status *failure, const page *fetched);
 // Copies what it needs. `request->rows` may span tablets.
 pager *pager_open(router *routes, const char *table, const read_request *request);
 // One at a time, and none after the last page or a failure.
-void pager_next(pager *pages, int64_t deadline_us, page_done *done, void *context);
+void pager_next(pager *pages, call_limits limits, page_done *done, void *context);
 // Not while a page is pending.
 void pager_close(pager *pages);

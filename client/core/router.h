@@ -3,12 +3,13 @@
 // tablet server. Thread-safe; only router_close blocks.
 #pragma once
 
+#include "client/core/cancel.h"
 #include "common/model/operation.h"
 
 typedef struct router router;
 
 // The tablet server in this process, which is called directly. It borrows `request` only until it
-// returns.
+// returns or calls `done`, whichever comes first.
 typedef struct local_server {
   const char *address;
   void (*execute)(void *server, const operation *request, operation_done *done, void *context);
@@ -30,4 +31,4 @@ void router_close(router *routes);
 // returns. The write is applied at most once. OUTCOME_UNKNOWN if the deadline passes after it may
 // have been applied; any other failure means that it was not.
 void router_write(router *routes, const char *table, const write_request *request,
-                  int64_t deadline_us, operation_done *done, void *context);
+                  call_limits limits, operation_done *done, void *context);
