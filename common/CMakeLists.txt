@@ -1,5 +1,7 @@
 stele_layer(stele_common
   DIRECTORY common
-  FOLDERS base model wire store lease rpc
+  FOLDERS base model wire store store/directory store/journal lease rpc
   USES stele_proto PkgConfig::xxhash ${GRPC_LIBRARY} ${GPR_LIBRARY} ${ZOOKEEPER_LIBRARY}
        Threads::Threads m)
+
+stele_layer(stele_any_store DIRECTORY common/store/any USES stele_common)

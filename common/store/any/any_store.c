@@ -1,0 +1,23 @@
+#include "common/store/any/any_store.h"
+
+#define RADOS_SCHEME "rados://"
+
+static status *open_rados(const char *location, store **out) {
+  (void)out;
+  return status_new(STATUS_UNIMPLEMENTED,
+                    "cannot open the store %s: this Stele was built without librados; install "
+                    "librados-dev and build it again",
+                    location);
+}
+
+status *store_open(const char *location, store **out) {
+  if (bytes_has_prefix(bytes_of_string(location), LITERAL(RADOS_SCHEME))) {
+    return open_rados(location, out);
+  }
+  if (strstr(location, "://")) {
+    return status_new(STATUS_INVALID_ARGUMENT,
+                      "cannot open the store %s: give a directory or " RADOS_SCHEME "POOL/PREFIX",
+                      location);
+  }
+  return store_open_directory(location, STORE_SHARED, out);
+}

@@ -1,0 +1,84 @@
+// Sealing: fence the writer, find the last whole record, make it durable, and put the count in the
+// label.
+//
+// A fenced writer may still finish the one frame that it had begun, so two sealers can see ends
+// that differ by a record which was never acknowledged. Either is right; the first to swap the
+// label decides for all. Damage below the end is left for the readers who need those records.
+#include "common/store/journal/scanner.h"
+
+#include <inttypes.h>
+
+// Leaves the scanner in the segment of the last valid header; `last->kind` is 0 if there is none.
+static status *find_last_frame(scanner *scan, frame *last) {
+  *last = (frame){0};
+  TRY(scanner_seek(scan, UINT64_MAX));
+  size_t last_position = scan->position;
+  for (;;) {
+    frame header;
+    bool found;
+    TRY(scanner_next(scan, &header, &found));
+    if (found) {
+      *last = header;
+      last_position = scan->position;
+      continue;
+    }
+    // One segment more is searched, in case only its first header was damaged.
+    if (scan->position > last_position || scan->position + 1 == scan->indexes.count) break;
+    TRY(scanner_enter(scan, scan->position + 1));
+  }
+  return scanner_enter(scan, last_position);
+}
+
+static status *missing_segment(const scanner *scan, uint64_t index) {
+  return status_new(STATUS_DATA_LOSS,
+                    "segment %" PRIu64 " of journal %s, next to %s, is missing, and with it the "
+                    "journal's end",
+                    index, scan->name, scan->segment->location);
+}
+
+static status *find_durable_end(scanner *scan, uint64_t *end) {
+  frame last;
+  TRY(find_last_frame(scan, &last));
+  *end = last.number;
+  const uint64_t *index = &scan->indexes.items[scan->position];
+  // A segment is trimmed only once a later one holds a record.
+  if (!last.kind && *index > 0) return missing_segment(scan, *index - 1);
+  bool has_successor = scan->position + 1 < scan->indexes.count && index[1] == *index + 1;
+  if (last.kind == FRAME_ROLL && !has_successor) return missing_segment(scan, *index + 1);
+  if (last.kind != FRAME_RECORD) return NULL;
+
+  bytes whole;
+  TRY(scanner_load(scan, &last, &whole));
+  if (!whole.size) return NULL;
+  *end = last.number + 1;
+  const store_backend *backend = scan->storage->backend;
+  if (!backend->segment_harden) return NULL;
+  return backend->segment_harden(scan->storage, scan->name, *index, last.offset, whole);
+}
+
+static status *propose_end(store *storage, const char *name, journal_label unsealed) {
+  journal_label sealed = unsealed;
+  scanner scan;
+  status *failure = scanner_open(&scan, storage, name, unsealed.salt);
+  if (!failure) failure = find_durable_end(&scan, &sealed.end);
+  scanner_close(&scan);
+  if (failure) return failure;
+
+  char *expected = journal_label_encode(unsealed), *wanted = journal_label_encode(sealed);
+  failure = storage->backend->label_swap(storage, name, expected, wanted);
+  free(expected);
+  free(wanted);
+  return failure;
+}
+
+status *store_seal_journal(store *storage, const char *name) {
+  TRY(store_check_name(name));
+  TRY(storage->backend->journal_fence(storage, name));
+  journal_label label;
+  TRY(journal_label_read(storage, name, &label));
+  if (label.end != NOT_SEALED) return NULL;
+  status *failure = propose_end(storage, name, label);
+  // Reading the label makes the winner's durable. It also shows whether segments that seemed to be
+  // missing went because the whole journal was deleted meanwhile.
+  return status_first(journal_label_read(storage, name, &label), failure);
+}
