@@ -32,7 +32,12 @@ typedef struct mutation {
   bool round_timestamp; // Down to the table's granularity, where it would be refused.
   time_range times;
   int64_t amount;
+  bool no_amount; // An aggregate mutation that is checked like any other, and changes nothing.
 } mutation;
+
+static inline bool mutation_is_rule(const mutation *change) {
+  return change->kind == MUTATION_INCREMENT || change->kind == MUTATION_APPEND;
+}
 
 typedef struct mutation_list {
   const mutation *items;

@@ -81,5 +81,12 @@ typedef struct operation_result {
 // borrows `result` (NULL on failure) until it returns, and must not block.
 typedef void operation_done(void *context, status *failure, const operation_result *result);
 
-// The checks that need no schema: sizes, counts, timestamps' signs, which kinds may mix.
+enum { MAX_ROW_RANGES = 1 << 20, MIN_TOKEN_BYTES = 8 };
+
+// The checks that need no schema: sizes, counts, order, timestamps' signs, which kinds may mix, and
+// row_filter_validate. A request that passes can be encoded, and fits a message.
+MUST_USE status *read_request_validate(const read_request *request);
 MUST_USE status *write_request_validate(const write_request *request);
+// Two of those checks, for a decoder to make before it allocates.
+MUST_USE status *row_range_count_validate(size_t count);
+MUST_USE status *mutation_count_validate(size_t count);

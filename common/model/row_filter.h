@@ -1,6 +1,7 @@
 // A tree that picks and changes the cells of a row. The kinds mean what they do in Cloud Bigtable.
 #pragma once
 
+#include "common/base/status.h"
 #include "common/model/mutation.h"
 
 typedef enum bound_kind {
@@ -47,3 +48,9 @@ typedef struct row_filter {
   int64_t count;
   double probability;
 } row_filter;
+
+// Every check but two, which the server makes: the syntax of regexes, and that families exist.
+// NULL is valid.
+MUST_USE status *row_filter_validate(const row_filter *filter);
+// INVALID_ARGUMENT if `size_bytes` is past the limit on an encoded filter.
+MUST_USE status *row_filter_check_size(size_t size_bytes);
