@@ -4,6 +4,7 @@
 
 #include "common/base/arena.h"
 #include "common/base/status.h"
+#include "common/rpc/address.h"
 #include "common/rpc/stream.h"
 
 #include <protobuf-c/protobuf-c.h>
@@ -16,9 +17,6 @@ rpc_client *rpc_client_new(void);
 void rpc_client_cancel(rpc_client *client);
 // Cancels, and waits for the callbacks. Every stream must be closed, by its callback at the latest.
 void rpc_client_free(rpc_client *client);
-
-// Checks the form HOST:PORT.
-MUST_USE status *rpc_address_validate(const char *address);
 
 // Takes `failure`; borrows `reply`.
 typedef void rpc_done(void *context, status *failure, bytes reply);

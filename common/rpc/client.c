@@ -1,0 +1,321 @@
+#include "common/rpc/client.h"
+
+#include "common/base/map.h"
+#include "common/model/limits.h"
+#include "common/rpc/sender.h"
+#include "common/wire/message.h"
+
+#include <grpc/grpc_security.h>
+
+typedef struct connection {
+  char *address;
+  grpc_channel *channel;
+  reference_count references; // The client's table, and each call.
+} connection;
+
+typedef struct outgoing_call {
+  rpc_stream stream;
+  rpc_client *client;
+  connection *link;
+  LIST_ENTRY(outgoing_call) siblings;
+
+  grpc_metadata_array headers, trailers;
+  inbound reply;
+  grpc_status_code code;
+  grpc_slice details;
+  rpc_tag progressed, ended;
+
+  // A single request.
+  grpc_byte_buffer *request;
+  rpc_done *done;
+  void *context;
+
+  // A stream. It has ended when both its messages and its status have; only the poller counts.
+  rpc_stream_events events;
+  int open_halves;
+} outgoing_call;
+
+struct rpc_client {
+  poller events;
+  call_census census;
+
+  mutex lock; // Guards the rest.
+  map connections;
+  LIST_HEAD(, outgoing_call) calls;
+  bool cancelled;
+};
+
+static const grpc_arg channel_options[] = {
+    CHANNEL_OPTION(GRPC_ARG_MINIMAL_STACK, 1),
+    CHANNEL_OPTION(GRPC_ARG_ENABLE_DEADLINE_CHECKS, 1),
+    CHANNEL_OPTION(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, 2 * MAX_MESSAGE_BYTES),
+    CHANNEL_OPTION(GRPC_ARG_ENABLE_RETRIES, 0),
+    CHANNEL_OPTION(GRPC_ARG_ENABLE_HTTP_PROXY, 0),
+    CHANNEL_OPTION(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1),
+    // A new channel must not inherit a failed connection and its backoff.
+    CHANNEL_OPTION(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1),
+    // Despite its name, this is the time allowed for connecting.
+    CHANNEL_OPTION(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5000),
+    CHANNEL_OPTION(GRPC_ARG_KEEPALIVE_TIME_MS, 2000),
+    CHANNEL_OPTION(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 5000),
+    CHANNEL_OPTION(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0),
+};
+
+rpc_client *rpc_client_new(void) {
+  grpc_init();
+  rpc_client *client = NEW(rpc_client);
+  poller_start(&client->events);
+  return client;
+}
+
+static connection *connection_new(const char *address) {
+  connection *link = NEW(connection);
+  link->address = string_copy(address);
+  atomic_init(&link->references, 1);
+  char *target = string_format("dns:///%s", address);
+  grpc_channel_credentials *credentials = grpc_insecure_credentials_create();
+  link->channel = grpc_channel_create(
+      target, credentials,
+      &(grpc_channel_args){COUNT_OF(channel_options), (grpc_arg *)channel_options});
+  grpc_channel_credentials_release(credentials);
+  free(target);
+  return link;
+}
+
+static void connection_release(connection *link) {
+  if (!reference_drop(&link->references)) return;
+  grpc_channel_destroy(link->channel);
+  free(link->address);
+  free(link);
+}
+
+// So that the next call connects afresh, instead of waiting out gRPC's backoff.
+static void forget_if_failed(rpc_client *client, connection *link) {
+  if (grpc_channel_check_connectivity_state(link->channel, 0) == GRPC_CHANNEL_READY) return;
+  bytes key = bytes_of_string(link->address);
+  mutex_lock(&client->lock);
+  bool current = map_get(&client->connections, key) == link;
+  if (current) map_remove(&client->connections, key);
+  mutex_unlock(&client->lock);
+  if (current) connection_release(link);
+}
+
+void rpc_client_cancel(rpc_client *client) {
+  mutex_lock(&client->lock);
+  client->cancelled = true;
+  outgoing_call *call;
+  LIST_FOREACH (call, &client->calls, siblings) grpc_call_cancel(call->stream.call, NULL);
+  mutex_unlock(&client->lock);
+}
+
+void rpc_client_free(rpc_client *client) {
+  if (!client) return;
+  rpc_client_cancel(client);
+  census_wait_until_empty(&client->census);
+  MAP_FOREACH (connection, link, &client->connections) connection_release(link);
+  map_free(&client->connections);
+  poller_stop(&client->events);
+  free(client);
+  grpc_shutdown();
+}
+
+static void destroy_call(rpc_stream *stream) {
+  outgoing_call *call = CONTAINER_OF(stream, outgoing_call, stream);
+  rpc_client *client = call->client;
+  connection_release(call->link);
+  grpc_metadata_array_destroy(&call->headers);
+  grpc_metadata_array_destroy(&call->trailers);
+  grpc_slice_unref(call->details);
+  grpc_byte_buffer_destroy(call->request);
+  inbound_free(&call->reply);
+  free(call);
+  census_leave(&client->census);
+}
+
+static gpr_timespec deadline_to_grpc(int64_t deadline_us) {
+  if (deadline_us == NO_DEADLINE) return gpr_inf_future(GPR_CLOCK_MONOTONIC);
+  return gpr_time_from_micros(deadline_us - steady_time_us(), GPR_TIMESPAN);
+}
+
+static outgoing_call *call_new(rpc_client *client, const char *address, const char *method,
+                               int64_t deadline_us) {
+  census_enter(&client->census);
+  outgoing_call *call = NEW(outgoing_call);
+  sender_init(&call->stream, destroy_call);
+  call->client = client;
+  call->details = grpc_empty_slice();
+  grpc_slice path = grpc_slice_from_copied_string(method);
+
+  mutex_lock(&client->lock);
+  call->link = map_get(&client->connections, bytes_of_string(address));
+  if (!call->link) {
+    call->link = connection_new(address);
+    map_put(&client->connections, bytes_of_string(call->link->address), call->link);
+  }
+  reference_add(&call->link->references);
+  call->stream.call = grpc_channel_create_call(call->link->channel, NULL, 0, client->events.queue,
+                                               path, NULL, deadline_to_grpc(deadline_us), NULL);
+  LIST_INSERT_HEAD(&client->calls, call, siblings);
+  if (client->cancelled) grpc_call_cancel(call->stream.call, NULL);
+  mutex_unlock(&client->lock);
+  grpc_slice_unref(path);
+  return call;
+}
+
+static grpc_op receive_headers_op(outgoing_call *call) {
+  return (grpc_op){.op = GRPC_OP_RECV_INITIAL_METADATA,
+                   .data.recv_initial_metadata.recv_initial_metadata = &call->headers};
+}
+
+static grpc_op receive_message_op(outgoing_call *call) {
+  return (grpc_op){.op = GRPC_OP_RECV_MESSAGE,
+                   .data.recv_message.recv_message = &call->reply.received};
+}
+
+static grpc_op receive_status_op(outgoing_call *call) {
+  return (grpc_op){.op = GRPC_OP_RECV_STATUS_ON_CLIENT,
+                   .data.recv_status_on_client = {&call->trailers, &call->code, &call->details}};
+}
+
+// Takes the call off the client's list, and returns how it ended.
+static status *conclude(outgoing_call *call) {
+  rpc_client *client = call->client;
+  mutex_lock(&client->lock);
+  LIST_REMOVE(call, siblings);
+  bool cancelled_here = client->cancelled;
+  mutex_unlock(&client->lock);
+  if (call->code == GRPC_STATUS_OK) return NULL;
+
+  bytes text = bytes_of_slice(&call->details);
+  status_code code = (status_code)call->code;
+  // A server that is stopping cancels its calls.
+  if (code == STATUS_CANCELLED && !cancelled_here) code = STATUS_UNAVAILABLE;
+  status *failure = status_new(code, "%.*s", (int)text.size, (const char *)text.data);
+  if (code != STATUS_UNAVAILABLE && code != STATUS_DEADLINE_EXCEEDED) return failure;
+  if (code == STATUS_UNAVAILABLE) forget_if_failed(client, call->link);
+  return status_wrap(failure, "server %s", call->link->address);
+}
+
+static void on_replied(rpc_tag *tag, bool ok) {
+  (void)ok;
+  outgoing_call *call = CONTAINER_OF(tag, outgoing_call, ended);
+  status *failure = conclude(call);
+  call->done(call->context, failure, inbound_bytes(&call->reply));
+  sender_release(&call->stream);
+}
+
+void rpc_start(rpc_client *client, const char *address, const char *method, bytes request,
+               int64_t deadline_us, rpc_done *done, void *context) {
+  outgoing_call *call = call_new(client, address, method, deadline_us);
+  call->done = done;
+  call->context = context;
+  buffer copy = {0};
+  buffer_append(&copy, request);
+  call->request = outbound_from(copy);
+  const grpc_op ops[] = {
+      {.op = GRPC_OP_SEND_INITIAL_METADATA},
+      {.op = GRPC_OP_SEND_MESSAGE, .data.send_message.send_message = call->request},
+      {.op = GRPC_OP_SEND_CLOSE_FROM_CLIENT},
+      receive_headers_op(call),
+      receive_message_op(call),
+      receive_status_op(call),
+  };
+  rpc_start_batch(call->stream.call, ops, COUNT_OF(ops), rpc_tag_arm(&call->ended, on_replied));
+}
+
+typedef struct blocking_call {
+  event finished;
+  status *failure;
+  buffer reply;
+} blocking_call;
+
+static void wake_caller(void *context, status *failure, bytes reply) {
+  blocking_call *waiting = context;
+  waiting->failure = failure;
+  buffer_append(&waiting->reply, reply);
+  event_set(&waiting->finished);
+}
+
+status *rpc_invoke(rpc_client *client, const char *address, const char *method,
+                   const ProtobufCMessage *request, int64_t deadline_us, arena *pool,
+                   const ProtobufCMessageDescriptor *reply_type, void *reply) {
+  buffer packed = {0};
+  message_pack(&packed, request);
+  blocking_call waiting = {0};
+  rpc_start(client, address, method, buffer_bytes(&packed), deadline_us, wake_caller, &waiting);
+  buffer_free(&packed);
+  event_wait(&waiting.finished, NO_DEADLINE);
+  status *failure = waiting.failure;
+  if (!failure) failure = message_unpack(pool, reply_type, buffer_bytes(&waiting.reply), reply);
+  buffer_free(&waiting.reply);
+  return failure;
+}
+
+static void end_half(outgoing_call *call) {
+  if (--call->open_halves > 0) return;
+  call->stream.broken = true;
+  status *reason = conclude(call);
+  if (!reason) {
+    reason = status_new(STATUS_UNAVAILABLE, "server %s ended the stream", call->link->address);
+  }
+  call->events.ended(call->events.context, reason);
+  sender_release(&call->stream);
+}
+
+static void on_stream_status(rpc_tag *tag, bool ok) {
+  (void)ok;
+  end_half(CONTAINER_OF(tag, outgoing_call, ended));
+}
+
+static void on_stream_message(rpc_tag *tag, bool ok);
+
+static void receive_next(outgoing_call *call) {
+  grpc_op op = receive_message_op(call);
+  rpc_start_batch(call->stream.call, &op, 1, rpc_tag_arm(&call->progressed, on_stream_message));
+}
+
+static void on_stream_message(rpc_tag *tag, bool ok) {
+  outgoing_call *call = CONTAINER_OF(tag, outgoing_call, progressed);
+  if (!ok || !call->reply.received) {
+    end_half(call);
+    return;
+  }
+  call->events.received(call->events.context, inbound_bytes(&call->reply));
+  inbound_clear(&call->reply);
+  receive_next(call);
+}
+
+static void on_stream_headers(rpc_tag *tag, bool ok) {
+  outgoing_call *call = CONTAINER_OF(tag, outgoing_call, progressed);
+  if (ok && call->events.opened) call->events.opened(call->events.context);
+  receive_next(call);
+}
+
+rpc_stream *rpc_stream_open(rpc_client *client, const char *address, const char *method,
+                            rpc_stream_events events) {
+  outgoing_call *call = call_new(client, address, method, NO_DEADLINE);
+  call->events = events;
+  call->open_halves = 2;
+  // One for the events, and one for this function, since `ended` may close the handle.
+  reference_add(&call->stream.references);
+  reference_add(&call->stream.references);
+
+  grpc_op status_op = receive_status_op(call);
+  rpc_start_batch(call->stream.call, &status_op, 1, rpc_tag_arm(&call->ended, on_stream_status));
+  const grpc_op ops[] = {{.op = GRPC_OP_SEND_INITIAL_METADATA}, receive_headers_op(call)};
+  rpc_start_batch(call->stream.call, ops, COUNT_OF(ops),
+                  rpc_tag_arm(&call->progressed, on_stream_headers));
+  rpc_stream *stream = &call->stream;
+  sender_release(stream);
+  return stream;
+}
+
+void rpc_stream_cancel(rpc_stream *stream) {
+  grpc_call_cancel(stream->call, NULL);
+}
+
+void rpc_stream_close(rpc_stream *stream) {
+  if (!stream) return;
+  rpc_stream_cancel(stream);
+  sender_release(stream);
+}

@@ -1,0 +1,219 @@
+#include "common/rpc/sender.h"
+
+// Joining stops here, so that a long backlog is passed on, and freed, in pieces.
+#define JOINED_MESSAGE_BYTES MIB
+// Peers refuse trailers over 8 KiB, and percent-encoding can triple a message.
+#define MAX_STATUS_MESSAGE_BYTES (2 * KIB)
+
+enum { MAX_GATHERED_STREAMS = 64 };
+
+static _Thread_local struct {
+  int depth;
+  size_t count;
+  rpc_stream *streams[MAX_GATHERED_STREAMS];
+} gathering;
+
+void sender_init(rpc_stream *stream, void (*destroy)(rpc_stream *stream)) {
+  atomic_init(&stream->references, 1);
+  stream->destroy = destroy;
+  STAILQ_INIT(&stream->queue);
+}
+
+static bool take_message(rpc_stream *stream, buffer *message) {
+  queued_message *first = STAILQ_FIRST(&stream->queue);
+  if (first) {
+    STAILQ_REMOVE_HEAD(&stream->queue, link);
+    *message = first->contents;
+    free(first);
+    return true;
+  }
+  if (stream->joining.size == 0) return false;
+  stream->last_joined_bytes = MIN_OF(stream->joining.size, JOINED_MESSAGE_BYTES);
+  *message = buffer_take(&stream->joining);
+  return true;
+}
+
+static bool has_messages(const rpc_stream *stream) {
+  return !STAILQ_EMPTY(&stream->queue) || stream->joining.size > 0;
+}
+
+static void discard_messages(rpc_stream *stream) {
+  for (buffer message; take_message(stream, &message); buffer_free(&message)) {
+    stream->backlog_bytes -= message.size;
+  }
+}
+
+void sender_release(rpc_stream *stream) {
+  if (!reference_drop(&stream->references)) return;
+  discard_messages(stream);
+  buffer_free(&stream->joining);
+  status_free(stream->outcome);
+  if (stream->call) grpc_call_unref(stream->call);
+  stream->destroy(stream);
+}
+
+static grpc_op close_watch_op(rpc_stream *stream) {
+  stream->owes_close_watch = false;
+  return (grpc_op){.op = GRPC_OP_RECV_CLOSE_ON_SERVER,
+                   .data.recv_close_on_server.cancelled = &stream->was_cancelled};
+}
+
+static grpc_op status_op(rpc_stream *stream, grpc_slice *details) {
+  stream->owes_status = false;
+  status_code code = status_code_of(stream->outcome);
+  if (code > STATUS_UNAUTHENTICATED) code = STATUS_UNAVAILABLE;
+  const char *text = status_message(stream->outcome);
+  *details = grpc_slice_from_copied_buffer(text, MIN_OF(strlen(text), MAX_STATUS_MESSAGE_BYTES));
+  return (grpc_op){.op = GRPC_OP_SEND_STATUS_FROM_SERVER,
+                   .data.send_status_from_server = {.status = (grpc_status_code)code,
+                                                    .status_details = code ? details : NULL}};
+}
+
+static void on_sent(rpc_tag *tag, bool ok);
+
+// Starts the next send if there is none in flight. Called with the lock, and releases it.
+static void pump_and_unlock(rpc_stream *stream) {
+  if (stream->broken) discard_messages(stream);
+  grpc_op ops[4];
+  size_t count = 0;
+  grpc_slice details = grpc_empty_slice();
+  void (*drained)(void *context) = NULL;
+  void *drained_context = stream->drained_context;
+
+  if (!stream->sending) {
+    if (stream->owes_headers) ops[count++] = (grpc_op){.op = GRPC_OP_SEND_INITIAL_METADATA};
+    stream->owes_headers = false;
+    buffer message;
+    if (take_message(stream, &message)) {
+      stream->in_flight_bytes = message.size;
+      stream->in_flight = outbound_from(message);
+      ops[count++] = (grpc_op){.op = GRPC_OP_SEND_MESSAGE,
+                               .data.send_message.send_message = stream->in_flight};
+    }
+    if (stream->owes_status && !has_messages(stream)) {
+      ops[count++] = status_op(stream, &details);
+      if (stream->owes_close_watch) ops[count++] = close_watch_op(stream);
+    }
+    stream->sending = count > 0;
+    if (!stream->sending) {
+      drained = stream->on_drained;
+      stream->on_drained = NULL;
+    }
+  }
+  mutex_unlock(&stream->lock);
+
+  if (count > 0) {
+    reference_add(&stream->references);
+    rpc_start_batch(stream->call, ops, count, rpc_tag_arm(&stream->sent, on_sent));
+    grpc_slice_unref(details);
+  }
+  if (drained) drained(drained_context);
+}
+
+static void on_sent(rpc_tag *tag, bool ok) {
+  rpc_stream *stream = CONTAINER_OF(tag, rpc_stream, sent);
+  grpc_byte_buffer_destroy(stream->in_flight);
+  mutex_lock(&stream->lock);
+  stream->backlog_bytes -= stream->in_flight_bytes;
+  stream->in_flight = NULL;
+  stream->in_flight_bytes = 0;
+  stream->sending = false;
+  if (!ok) stream->broken = true;
+  pump_and_unlock(stream);
+  sender_release(stream);
+}
+
+static void enqueue(rpc_stream *stream, buffer contents) {
+  queued_message *added = allocate(sizeof *added);
+  added->contents = contents;
+  STAILQ_INSERT_TAIL(&stream->queue, added, link);
+}
+
+void rpc_stream_write(rpc_stream *stream, bytes part) {
+  mutex_lock(&stream->lock);
+  buffer *joining = &stream->joining;
+  if (joining->size > 0 && joining->size + part.size > JOINED_MESSAGE_BYTES) {
+    enqueue(stream, buffer_take(joining));
+  }
+  // Under steady load each message is about as large as the last, which saves regrowing it.
+  if (!joining->data) buffer_reserve(joining, stream->last_joined_bytes + part.size);
+  buffer_append(joining, part);
+  stream->backlog_bytes += part.size;
+
+  if (gathering.depth == 0 || gathering.count == MAX_GATHERED_STREAMS) {
+    pump_and_unlock(stream);
+    return;
+  }
+  if (!stream->gathered) {
+    stream->gathered = true;
+    reference_add(&stream->references);
+    gathering.streams[gathering.count++] = stream;
+  }
+  mutex_unlock(&stream->lock);
+}
+
+size_t rpc_stream_backlog(rpc_stream *stream) {
+  mutex_lock(&stream->lock);
+  size_t backlog_bytes = stream->backlog_bytes;
+  mutex_unlock(&stream->lock);
+  return backlog_bytes;
+}
+
+void rpc_gather_begin(void) {
+  gathering.depth++;
+}
+
+void rpc_gather_end(void) {
+  if (--gathering.depth > 0) return;
+  while (gathering.count > 0) {
+    rpc_stream *stream = gathering.streams[--gathering.count];
+    mutex_lock(&stream->lock);
+    stream->gathered = false;
+    pump_and_unlock(stream);
+    sender_release(stream);
+  }
+}
+
+static void add_message(rpc_stream *stream, buffer *message) {
+  if (!message) return;
+  stream->backlog_bytes += message->size;
+  enqueue(stream, buffer_take(message));
+}
+
+void sender_send(rpc_stream *stream, buffer *message) {
+  mutex_lock(&stream->lock);
+  add_message(stream, message);
+  pump_and_unlock(stream);
+}
+
+void sender_finish(rpc_stream *stream, buffer *message, status *outcome) {
+  mutex_lock(&stream->lock);
+  add_message(stream, message);
+  stream->owes_status = true;
+  stream->outcome = outcome;
+  pump_and_unlock(stream);
+}
+
+static void on_closed(rpc_tag *tag, bool ok) {
+  (void)ok;
+  rpc_stream *stream = CONTAINER_OF(tag, rpc_stream, closed);
+  stream->broken = true;
+  sender_release(stream);
+}
+
+void sender_watch_for_close(rpc_stream *stream) {
+  mutex_lock(&stream->lock);
+  bool owed = stream->owes_close_watch;
+  grpc_op op = close_watch_op(stream);
+  mutex_unlock(&stream->lock);
+  if (!owed) return;
+  reference_add(&stream->references);
+  rpc_start_batch(stream->call, &op, 1, rpc_tag_arm(&stream->closed, on_closed));
+}
+
+void sender_when_drained(rpc_stream *stream, void (*ready)(void *context), void *context) {
+  mutex_lock(&stream->lock);
+  stream->on_drained = ready;
+  stream->drained_context = context;
+  pump_and_unlock(stream);
+}

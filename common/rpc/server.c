@@ -1,0 +1,285 @@
+#include "common/rpc/server.h"
+
+#include "common/base/escape.h"
+#include "common/model/limits.h"
+#include "common/rpc/address.h"
+#include "common/rpc/sender.h"
+#include "common/wire/message.h"
+
+#include <grpc/grpc_security.h>
+#include <grpc/support/log.h>
+
+typedef struct served_method {
+  const char *name; // NULL for the one that stands for all others.
+  void *registration;
+  rpc_handler *handle;
+  rpc_stream_handler *handle_stream;
+  void *context;
+} served_method;
+
+struct rpc_server {
+  grpc_server *core;
+  char *address;
+  poller *pollers;
+  size_t poller_count;
+  ARRAY(served_method) methods; // Fixed once started.
+  call_census calls;
+  rpc_tag shutdown;
+};
+
+struct rpc_call {
+  rpc_stream stream;
+  rpc_server *server;
+  const served_method *method;
+  grpc_completion_queue *queue;
+  rpc_tag arrived;
+  grpc_call_details details;
+  grpc_metadata_array headers;
+
+  inbound request;
+  rpc_tag received;
+  void (*on_received)(void *context, const bytes *message);
+  void *received_context;
+};
+
+static const grpc_arg server_options[] = {
+    CHANNEL_OPTION(GRPC_ARG_MINIMAL_STACK, 1),
+    CHANNEL_OPTION(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 1),
+    CHANNEL_OPTION(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, MAX_MESSAGE_BYTES),
+    // Otherwise two servers could share a port without a word.
+    CHANNEL_OPTION(GRPC_ARG_ALLOW_REUSEPORT, 0),
+    // Clients ping silent streams, and must not be dropped for it.
+    CHANNEL_OPTION(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0),
+    CHANNEL_OPTION(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1),
+    // Finds the clients that vanished.
+    CHANNEL_OPTION(GRPC_ARG_KEEPALIVE_TIME_MS, 60000),
+    CHANNEL_OPTION(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 60000),
+    CHANNEL_OPTION(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0),
+};
+
+// Whatever matters in gRPC's own log also arrives as a status.
+static void drop_log_line(gpr_log_func_args *line) {
+  (void)line;
+}
+
+status *rpc_server_open(const char *address, rpc_server **out) {
+  TRY(rpc_address_validate(address));
+  if (!getenv("GRPC_VERBOSITY")) gpr_set_log_function(drop_log_line);
+  grpc_init();
+  rpc_server *server = NEW(rpc_server);
+  server->core = grpc_server_create(
+      &(grpc_channel_args){COUNT_OF(server_options), (grpc_arg *)server_options}, NULL);
+  server->poller_count = core_count();
+  server->pollers = allocate_zeroed(server->poller_count, sizeof(poller));
+  for (size_t i = 0; i < server->poller_count; i++) {
+    poller_start(&server->pollers[i]);
+    grpc_server_register_completion_queue(server->core, server->pollers[i].queue, NULL);
+  }
+
+  grpc_server_credentials *credentials = grpc_insecure_server_credentials_create();
+  int port = grpc_server_add_http2_port(server->core, address, credentials);
+  grpc_server_credentials_release(credentials);
+  if (port == 0) {
+    rpc_server_close(server);
+    return status_new(STATUS_UNAVAILABLE,
+                      "cannot listen on %s: the port is in use, or the address is not this "
+                      "machine's; choose another with --listen",
+                      address);
+  }
+  server->address = string_format("%.*s:%d", (int)rpc_address_host(address).size, address, port);
+  *out = server;
+  return NULL;
+}
+
+const char *rpc_server_address(const rpc_server *server) {
+  return server->address;
+}
+
+static void add_method(rpc_server *server, served_method method) {
+  for (size_t i = 0; i < server->methods.count; i++) {
+    if (strcmp(server->methods.items[i].name, method.name) == 0) return;
+  }
+  method.registration = grpc_server_register_method(
+      server->core, method.name, NULL,
+      method.handle ? GRPC_SRM_PAYLOAD_READ_INITIAL_BYTE_BUFFER : GRPC_SRM_PAYLOAD_NONE, 0);
+  method.name = string_copy(method.name);
+  ARRAY_PUSH(&server->methods, method);
+}
+
+void rpc_server_add(rpc_server *server, const char *method, rpc_handler *handle, void *context) {
+  add_method(server, (served_method){.name = method, .handle = handle, .context = context});
+}
+
+void rpc_server_add_stream(rpc_server *server, const char *method, rpc_stream_handler *handle,
+                           void *context) {
+  add_method(server, (served_method){.name = method, .handle_stream = handle, .context = context});
+}
+
+static void destroy_call(rpc_stream *stream) {
+  rpc_call *call = CONTAINER_OF(stream, rpc_call, stream);
+  rpc_server *server = call->server;
+  inbound_free(&call->request);
+  grpc_call_details_destroy(&call->details);
+  grpc_metadata_array_destroy(&call->headers);
+  free(call);
+  census_leave(&server->calls);
+}
+
+static void on_arrived(rpc_tag *tag, bool ok);
+
+static void await_call(rpc_server *server, const served_method *method,
+                       grpc_completion_queue *queue) {
+  census_enter(&server->calls);
+  rpc_call *call = NEW(rpc_call);
+  sender_init(&call->stream, destroy_call);
+  call->stream.owes_headers = call->stream.owes_close_watch = true;
+  call->server = server;
+  call->method = method;
+  call->queue = queue;
+  grpc_call_details_init(&call->details);
+  grpc_metadata_array_init(&call->headers);
+
+  void *tag = rpc_tag_arm(&call->arrived, on_arrived);
+  grpc_call_error error =
+      method->registration
+          ? grpc_server_request_registered_call(
+                server->core, method->registration, &call->stream.call, &call->details.deadline,
+                &call->headers, method->handle ? &call->request.received : NULL, queue, queue, tag)
+          : grpc_server_request_call(server->core, &call->stream.call, &call->details,
+                                     &call->headers, queue, queue, tag);
+  INVARIANT(error == GRPC_CALL_OK);
+}
+
+static void dispatch(rpc_call *call) {
+  const served_method *method = call->method;
+  if (!method->name) {
+    rpc_finish(call, status_new(STATUS_UNIMPLEMENTED, "this Stele server does not serve %s",
+                                PRINTABLE(bytes_of_slice(&call->details.method))));
+  } else if (method->handle_stream) {
+    sender_send(&call->stream, NULL);
+    method->handle_stream(method->context, call);
+  } else if (call->request.received) {
+    method->handle(method->context, call, inbound_bytes(&call->request));
+  } else {
+    rpc_finish(call, status_new(STATUS_INVALID_ARGUMENT, "the call has no request message"));
+  }
+}
+
+static void on_arrived(rpc_tag *tag, bool ok) {
+  rpc_call *call = CONTAINER_OF(tag, rpc_call, arrived);
+  if (ok) {
+    await_call(call->server, call->method, call->queue);
+    reference_add(&call->stream.references);
+    dispatch(call);
+    // Only now, so that a call answered at once costs gRPC a single batch.
+    sender_watch_for_close(&call->stream);
+  }
+  sender_release(&call->stream);
+}
+
+void rpc_server_start(rpc_server *server) {
+  ARRAY_PUSH(&server->methods, (served_method){0});
+  grpc_server_start(server->core);
+  for (size_t p = 0; p < server->poller_count; p++) {
+    for (size_t m = 0; m < server->methods.count; m++) {
+      await_call(server, &server->methods.items[m], server->pollers[p].queue);
+    }
+  }
+}
+
+static void on_shutdown(rpc_tag *tag, bool ok) {
+  (void)ok;
+  census_leave(&CONTAINER_OF(tag, rpc_server, shutdown)->calls);
+}
+
+void rpc_server_close(rpc_server *server) {
+  if (!server) return;
+  census_enter(&server->calls);
+  grpc_server_shutdown_and_notify(server->core, server->pollers[0].queue,
+                                  rpc_tag_arm(&server->shutdown, on_shutdown));
+  grpc_server_cancel_all_calls(server->core);
+  census_wait_until_empty(&server->calls);
+  grpc_server_destroy(server->core);
+  for (size_t i = 0; i < server->poller_count; i++) poller_stop(&server->pollers[i]);
+  for (size_t i = 0; i < server->methods.count; i++) free((char *)server->methods.items[i].name);
+  ARRAY_FREE(&server->methods);
+  free(server->pollers);
+  free(server->address);
+  free(server);
+  grpc_shutdown();
+}
+
+void rpc_reply_bytes(rpc_call *call, buffer reply) {
+  sender_finish(&call->stream, &reply, NULL);
+  sender_release(&call->stream);
+}
+
+void rpc_reply(rpc_call *call, const ProtobufCMessage *reply) {
+  buffer packed = {0};
+  message_pack(&packed, reply);
+  rpc_reply_bytes(call, packed);
+}
+
+void rpc_finish(rpc_call *call, status *failure) {
+  sender_finish(&call->stream, NULL, failure);
+  sender_release(&call->stream);
+}
+
+void rpc_send(rpc_call *call, buffer message) {
+  sender_send(&call->stream, &message);
+}
+
+void rpc_when_drained(rpc_call *call, void (*ready)(void *context), void *context) {
+  sender_when_drained(&call->stream, ready, context);
+}
+
+static void on_received(rpc_tag *tag, bool ok) {
+  rpc_call *call = CONTAINER_OF(tag, rpc_call, received);
+  // The handler may ask for the next message while it still holds this one.
+  inbound message = call->request;
+  call->request = (inbound){0};
+  ok = ok && message.received;
+  bytes contents = inbound_bytes(&message);
+  call->on_received(call->received_context, ok ? &contents : NULL);
+  inbound_free(&message);
+  sender_release(&call->stream);
+}
+
+void rpc_receive(rpc_call *call, void (*received)(void *context, const bytes *message),
+                 void *context) {
+  call->on_received = received;
+  call->received_context = context;
+  reference_add(&call->stream.references);
+  grpc_op op = {.op = GRPC_OP_RECV_MESSAGE,
+                .data.recv_message.recv_message = &call->request.received};
+  rpc_start_batch(call->stream.call, &op, 1, rpc_tag_arm(&call->received, on_received));
+}
+
+rpc_stream *rpc_call_stream(rpc_call *call) {
+  return &call->stream;
+}
+
+bool rpc_is_cancelled(const rpc_call *call) {
+  return call->stream.broken || rpc_deadline_us(call) <= steady_time_us();
+}
+
+int64_t rpc_deadline_us(const rpc_call *call) {
+  gpr_timespec deadline = call->details.deadline;
+  if (deadline.tv_sec >= NO_DEADLINE / SECOND_US) return NO_DEADLINE;
+  gpr_timespec left = gpr_time_sub(deadline, gpr_now(deadline.clock_type));
+  return deadline_after(left.tv_sec * SECOND_US + left.tv_nsec / 1000);
+}
+
+const char *rpc_method(const rpc_call *call) {
+  return call->method->name;
+}
+
+bytes rpc_header(const rpc_call *call, const char *key) {
+  for (size_t i = 0; i < call->headers.count; i++) {
+    const grpc_metadata *header = &call->headers.metadata[i];
+    if (bytes_equal(bytes_of_slice(&header->key), bytes_of_string(key))) {
+      return bytes_of_slice(&header->value);
+    }
+  }
+  return NO_BYTES;
+}
