@@ -13,6 +13,8 @@ struct store {
   const struct store_backend *backend;
   uint64_t id;
   worker_pool *background;
+  // A journal's segments start small, so that it is cheap to create, and grow to the full size.
+  uint64_t first_segment_bytes, full_segment_bytes;
 };
 
 struct blob_writer {

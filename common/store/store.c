@@ -34,7 +34,13 @@ status *store_marker_decode(bytes marker, const char *location, uint64_t *id) {
 }
 
 void store_init(store *storage, const store_backend *backend, uint64_t id) {
-  *storage = (store){backend, id, worker_pool_new("store", BACKGROUND_THREADS)};
+  *storage = (store){
+      .backend = backend,
+      .id = id,
+      .background = worker_pool_new("store", BACKGROUND_THREADS),
+      .first_segment_bytes = 64 * KIB,
+      .full_segment_bytes = 16 * MIB,
+  };
 }
 
 void store_close(store *storage) {

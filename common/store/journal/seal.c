@@ -78,6 +78,8 @@ status *store_seal_journal(store *storage, const char *name) {
   TRY(journal_label_read(storage, name, &label));
   if (label.end != NOT_SEALED) return NULL;
   status *failure = propose_end(storage, name, label);
+  // Callers take NOT_FOUND to mean that there is nothing to recover.
+  if (status_is(failure, STATUS_NOT_FOUND)) failure = status_recode(failure, STATUS_UNAVAILABLE);
   // Reading the label makes the winner's durable. It also shows whether segments that seemed to be
   // missing went because the whole journal was deleted meanwhile.
   return status_first(journal_label_read(storage, name, &label), failure);

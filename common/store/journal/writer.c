@@ -6,9 +6,6 @@
 #include "common/base/random.h"
 #include "common/base/thread.h"
 
-// Segments start small, so that a journal is cheap to create, and grow fourfold.
-#define FIRST_SEGMENT_BYTES (64 * KIB)
-#define FULL_SEGMENT_BYTES (16 * MIB)
 // Above this mean record size, writing a segment twice costs more than its cheaper syncs save.
 #define PREWRITE_BELOW_BYTES (32 * KIB)
 enum { SEGMENT_GROWTH = 4, MAX_SPARE_SEGMENTS = 4 };
@@ -19,6 +16,7 @@ typedef struct past_segment {
 } past_segment;
 
 struct journal {
+  store *storage;
   const store_backend *backend;
   journal_claim *claim;
   char *name;
@@ -45,10 +43,12 @@ struct journal {
 status *journal_create(store *storage, const char *name, journal **out) {
   TRY(store_check_name(name));
   journal *writer = NEW(journal);
+  writer->storage = storage;
   writer->backend = storage->backend;
   writer->salt = random_id();
   char *label = journal_label_encode((journal_label){writer->salt, NOT_SEALED});
-  segment_plan first = {.index = 0, .capacity = FIRST_SEGMENT_BYTES, .prewrite = true};
+  segment_plan first = {
+      .index = 0, .capacity = writer->storage->first_segment_bytes, .prewrite = true};
   status *failure = writer->backend->journal_create(storage, name, label, first, &writer->claim,
                                                     &writer->segment);
   free(label);
@@ -88,14 +88,15 @@ static void request_next_segment(journal *writer) {
   uint64_t mean_bytes = writer->offset / (writer->next_number - writer->first_in_segment);
   writer->next_plan = (segment_plan){
       .index = writer->index + 1,
-      .capacity = MIN_OF(writer->segment->capacity * SEGMENT_GROWTH, FULL_SEGMENT_BYTES),
+      .capacity =
+          MIN_OF(writer->segment->capacity * SEGMENT_GROWTH, writer->storage->full_segment_bytes),
       .prewrite = mean_bytes < PREWRITE_BELOW_BYTES,
   };
   writer->next_requested = true;
   mutex_lock(&writer->lock);
   writer->preparing = true;
   mutex_unlock(&writer->lock);
-  worker_pool_submit(writer->claim->storage->background, prepare_in_background, writer);
+  worker_pool_submit(writer->storage->background, prepare_in_background, writer);
 }
 
 static void wait_for_preparation(journal *writer) {
@@ -121,14 +122,16 @@ static status *roll(journal *writer, uint64_t needed) {
   if (!writer->next) {
     // Space is probably short, so ask for little.
     writer->next_plan =
-        (segment_plan){.index = writer->index + 1, .capacity = MAX_OF(needed, FIRST_SEGMENT_BYTES)};
+        (segment_plan){.index = writer->index + 1,
+                       .capacity = MAX_OF(needed, writer->storage->first_segment_bytes)};
     TRY(make_next_segment(writer));
   }
   if (writer->next->capacity < needed) TRY(writer->backend->segment_grow(writer->next, needed));
   TRY(write_frame(writer, FRAME_ROLL, NO_BYTES));
 
   uint64_t capacity = writer->segment->capacity;
-  bool usual_size = capacity >= FULL_SEGMENT_BYTES && capacity <= 2 * FULL_SEGMENT_BYTES;
+  uint64_t full = writer->storage->full_segment_bytes;
+  bool usual_size = capacity >= full && capacity <= 2 * full;
   past_segment left = {writer->index, writer->next_number,
                        usual_size && writer->backend->segment_recycle};
   mutex_lock(&writer->lock);
