@@ -1,0 +1,32 @@
+// Turns the pages of a read into ReadRowsResponse messages that each of Google's clients accepts.
+//
+// - A message ends between rows, and near MESSAGE_BYTES at most, unless one row is larger.
+// - Such a row is cut into several messages, since Python's client refuses one over 4 MiB; but not
+//   with `whole_rows`, since Go's fails when a message ends inside a row.
+// - A progress key has a message to itself, between rows, strictly beyond every key sent.
+#pragma once
+
+#include "client/core/pager.h"
+#include "common/base/buffer.h"
+
+#define MESSAGE_BYTES MIB
+
+// Set the first four fields, and zero the others.
+typedef struct chunk_writer {
+  bool whole_rows, reversed;
+  void (*send)(void *context, buffer message); // Takes the message.
+  void *context;
+
+  uint64_t rows_returned, cells_returned;
+
+  buffer unsent;
+  size_t finished_bytes; // The part of `unsent` before the open row.
+  uint64_t open_cells;   // Of the unfinished row; 0 between rows.
+  bool open_row_sent;    // In part.
+  buffer furthest_key;   // The last row or progress key sent.
+} chunk_writer;
+
+// Sends the rows that the page finishes. After the last page, the final message is left in
+// `unsent`, which may be empty.
+MUST_USE status *chunk_writer_add(chunk_writer *writer, const page *fetched);
+void chunk_writer_free(chunk_writer *writer);

@@ -1,0 +1,12 @@
+// A column family's rule and type, between Google's messages and the model.
+#pragma once
+
+#include "tabletserver/google/table_wire.h"
+
+typedef ADMIN_TYPE(ColumnFamily) ColumnFamily;
+
+// Fills in those fields of `change` that `sets` names: SETS_GC, SETS_AGGREGATE or both. `wire` may
+// be NULL.
+MUST_USE status *family_from_wire(arena *pool, const ColumnFamily *wire, uint32_t sets,
+                                  schema_change *change);
+ColumnFamily *family_to_wire(arena *pool, const family *described);

@@ -1,0 +1,115 @@
+#include "tabletserver/google/service.h"
+
+#include "common/base/worker_pool.h"
+#include "tabletserver/google/data_wire.h"
+#include "tabletserver/google/methods.h"
+#include "tabletserver/google/table_wire.h"
+
+#define DATA_METHOD(name) "/google.bigtable.v2.Bigtable/" name
+#define TABLE_METHOD(name) "/google.bigtable.admin.v2.BigtableTableAdmin/" name
+
+enum { MAX_WORKERS = 16 };
+
+typedef struct method {
+  const char *name;
+  const ProtobufCMessageDescriptor *request_type;
+  blocking_method *serve;
+} method;
+
+static const method SAMPLE_METHOD = {
+    DATA_METHOD("SampleRowKeys"), DATA_DESCRIPTOR(sample_row_keys_request), serve_sample_row_keys};
+
+static const method ADMIN_METHODS[] = {
+    {TABLE_METHOD("CreateTable"), ADMIN_DESCRIPTOR(create_table_request), serve_create_table},
+    {TABLE_METHOD("GetTable"), ADMIN_DESCRIPTOR(get_table_request), serve_get_table},
+    {TABLE_METHOD("ListTables"), ADMIN_DESCRIPTOR(list_tables_request), serve_list_tables},
+    {TABLE_METHOD("UpdateTable"), ADMIN_DESCRIPTOR(update_table_request), serve_update_table},
+    {TABLE_METHOD("DeleteTable"), ADMIN_DESCRIPTOR(delete_table_request), serve_delete_table},
+    {TABLE_METHOD("ModifyColumnFamilies"), ADMIN_DESCRIPTOR(modify_column_families_request),
+     serve_modify_column_families},
+    {TABLE_METHOD("DropRowRange"), ADMIN_DESCRIPTOR(drop_row_range_request), serve_drop_row_range},
+    {TABLE_METHOD("GenerateConsistencyToken"), ADMIN_DESCRIPTOR(generate_consistency_token_request),
+     serve_generate_consistency_token},
+    {TABLE_METHOD("CheckConsistency"), ADMIN_DESCRIPTOR(check_consistency_request),
+     serve_check_consistency},
+    {"/google.longrunning.Operations/GetOperation",
+     &google__longrunning__get_operation_request__descriptor, serve_get_operation},
+};
+
+typedef struct binding {
+  const method *bound;
+  router *routes;
+  worker_pool *workers;
+} binding;
+
+struct google_service {
+  // Apart, so that calls waiting for a master hold up no call that needs none.
+  worker_pool *admin_workers, *sample_workers;
+  binding admin[COUNT_OF(ADMIN_METHODS)], sample;
+};
+
+typedef struct queued_call {
+  const binding *target;
+  rpc_call *call;
+  bytes encoded;
+} queued_call;
+
+static status *run_method(const method *called, bytes encoded, blocking_call *job) {
+  if (rpc_is_cancelled(job->call)) return status_new(STATUS_CANCELLED, "the call was cancelled");
+  TRY(request_unpack(&job->pool, called->request_type, encoded, &job->request));
+  return called->serve(job);
+}
+
+static void run_queued(void *argument) {
+  queued_call *queued = argument;
+  blocking_call job = {.routes = queued->target->routes, .call = queued->call};
+  status *failure = run_method(queued->target->bound, queued->encoded, &job);
+  if (failure) {
+    call_finish(job.call, failure);
+    buffer_free(&job.reply);
+  } else {
+    rpc_reply_bytes(job.call, job.reply);
+  }
+  arena_free(&job.pool);
+  free(queued);
+}
+
+static void queue_call(void *context, rpc_call *call, bytes encoded) {
+  queued_call *queued = allocate(sizeof *queued);
+  *queued = (queued_call){context, call, encoded};
+  worker_pool_submit(queued->target->workers, run_queued, queued);
+}
+
+// Clients call this to open their connections, and some will not start unless it succeeds.
+static void serve_ping_and_warm(void *context, rpc_call *call, bytes encoded) {
+  (void)context, (void)encoded;
+  rpc_reply_bytes(call, (buffer){0});
+}
+
+google_service *google_service_new(rpc_server *server, router *routes) {
+  rpc_server_add(server, DATA_METHOD("ReadRows"), serve_read_rows, routes);
+  rpc_server_add(server, DATA_METHOD("MutateRow"), serve_mutate_row, routes);
+  rpc_server_add(server, DATA_METHOD("MutateRows"), serve_mutate_rows, routes);
+  rpc_server_add(server, DATA_METHOD("CheckAndMutateRow"), serve_check_and_mutate_row, routes);
+  rpc_server_add(server, DATA_METHOD("ReadModifyWriteRow"), serve_read_modify_write_row, routes);
+  rpc_server_add(server, DATA_METHOD("PingAndWarm"), serve_ping_and_warm, NULL);
+
+  google_service *service = NEW(google_service);
+  service->sample_workers = worker_pool_new("google-sample", MAX_WORKERS);
+  service->sample = (binding){&SAMPLE_METHOD, routes, service->sample_workers};
+  rpc_server_add(server, SAMPLE_METHOD.name, queue_call, &service->sample);
+
+  service->admin_workers = worker_pool_new("google-admin", MAX_WORKERS);
+  for (size_t i = 0; i < COUNT_OF(ADMIN_METHODS); i++) {
+    service->admin[i] = (binding){&ADMIN_METHODS[i], routes, service->admin_workers};
+    rpc_server_add(server, ADMIN_METHODS[i].name, queue_call, &service->admin[i]);
+  }
+  return service;
+}
+
+void google_service_free(google_service *service) {
+  if (!service) return;
+  worker_pool_free(service->admin_workers);
+  worker_pool_free(service->sample_workers);
+  free(service);
+}
