@@ -7,6 +7,8 @@
 
 #include <grpc/grpc_security.h>
 
+#define UNREACHABLE "cannot connect to "
+
 typedef struct connection {
   char *address;
   grpc_channel *channel;
@@ -90,8 +92,7 @@ static void connection_release(connection *link) {
 }
 
 // So that the next call connects afresh, instead of waiting out gRPC's backoff.
-static void forget_if_failed(rpc_client *client, connection *link) {
-  if (grpc_channel_check_connectivity_state(link->channel, 0) == GRPC_CHANNEL_READY) return;
+static void forget(rpc_client *client, connection *link) {
   bytes key = bytes_of_string(link->address);
   mutex_lock(&client->lock);
   bool current = map_get(&client->connections, key) == link;
@@ -192,8 +193,23 @@ static status *conclude(outgoing_call *call) {
   if (code == STATUS_CANCELLED && !cancelled_here) code = STATUS_UNAVAILABLE;
   status *failure = status_new(code, "%.*s", (int)text.size, (const char *)text.data);
   if (code != STATUS_UNAVAILABLE && code != STATUS_DEADLINE_EXCEEDED) return failure;
-  if (code == STATUS_UNAVAILABLE) forget_if_failed(client, call->link);
-  return status_wrap(failure, "server %s", call->link->address);
+  grpc_connectivity_state state = grpc_channel_check_connectivity_state(call->link->channel, 0);
+  if (code == STATUS_DEADLINE_EXCEEDED || state == GRPC_CHANNEL_READY) {
+    return status_wrap(failure, "server %s", call->link->address);
+  }
+  forget(client, call->link);
+  bool unreachable = strstr(status_message(failure), "failed to connect") ||
+                     strstr(status_message(failure), "DNS resolution failed");
+  if (!unreachable) return status_wrap(failure, "server %s", call->link->address);
+  // gRPC's text is a chain of causes, of which the last says it all.
+  const char *cause = strrchr(status_message(failure), ':');
+  status *plain = status_new(code, UNREACHABLE "%s%s", call->link->address, cause ? cause : "");
+  status_free(failure);
+  return plain;
+}
+
+bool rpc_is_unreachable(const status *failure) {
+  return bytes_has_prefix(bytes_of_string(status_message(failure)), LITERAL(UNREACHABLE));
 }
 
 static void on_replied(rpc_tag *tag, bool ok) {

@@ -137,8 +137,9 @@ START_TEST(a_restarted_server_is_reached_by_the_next_call) {
   rpc_server_close(server);
 
   rpc_client *client = rpc_client_new();
-  ASSERT_FAILS(call_echoing(client, address, "/t/Echo", NO_BYTES, MINUTE_US), STATUS_UNAVAILABLE,
-               address);
+  status *failure = call_echoing(client, address, "/t/Echo", NO_BYTES, MINUTE_US);
+  ck_assert(rpc_is_unreachable(failure));
+  ASSERT_FAILS(failure, STATUS_UNAVAILABLE, "Connection refused");
   outcome seen = {0};
   rpc_stream *stream = open_stream(client, address, &seen);
   ASSERT_FAILS(await_end(&seen), STATUS_UNAVAILABLE, address);
