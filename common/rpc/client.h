@@ -25,7 +25,8 @@ typedef void rpc_done(void *context, status *failure, bytes reply);
 // next call tries to connect again. `done` never runs on the calling thread's stack.
 void rpc_start(rpc_client *client, const char *address, const char *method, bytes request,
                int64_t deadline_us, rpc_done *done, void *context);
-// Whether a call or stream failed because no connection could be made, so that it reached no server.
+// Whether a call or stream failed because no connection could be made, so that it reached no
+// server.
 bool rpc_is_unreachable(const status *failure);
 // Blocks. `reply` is the address of a pointer to the descriptor's struct, unpacked into `pool`.
 MUST_USE status *rpc_invoke(rpc_client *client, const char *address, const char *method,

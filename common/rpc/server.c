@@ -24,6 +24,8 @@ struct rpc_server {
   size_t poller_count;
   ARRAY(served_method) methods; // Fixed once started.
   call_census calls;
+  atomic_size_t single_request_calls; // That have arrived.
+  bool shutting_down;
   rpc_tag shutdown;
 };
 
@@ -118,6 +120,7 @@ void rpc_server_add_stream(rpc_server *server, const char *method, rpc_stream_ha
 static void destroy_call(rpc_stream *stream) {
   rpc_call *call = CONTAINER_OF(stream, rpc_call, stream);
   rpc_server *server = call->server;
+  if (stream->call && call->method->handle) server->single_request_calls--;
   inbound_free(&call->request);
   grpc_call_details_destroy(&call->details);
   grpc_metadata_array_destroy(&call->headers);
@@ -167,6 +170,7 @@ static void dispatch(rpc_call *call) {
 
 static void on_arrived(rpc_tag *tag, bool ok) {
   rpc_call *call = CONTAINER_OF(tag, rpc_call, arrived);
+  if (call->stream.call && call->method->handle) call->server->single_request_calls++;
   if (ok) {
     await_call(call->server, call->method, call->queue);
     reference_add(&call->stream.references);
@@ -192,11 +196,20 @@ static void on_shutdown(rpc_tag *tag, bool ok) {
   census_leave(&CONTAINER_OF(tag, rpc_server, shutdown)->calls);
 }
 
-void rpc_server_close(rpc_server *server) {
-  if (!server) return;
+void rpc_server_stop_accepting(rpc_server *server, int64_t deadline_us) {
+  if (server->shutting_down) return;
+  server->shutting_down = true;
   census_enter(&server->calls);
   grpc_server_shutdown_and_notify(server->core, server->pollers[0].queue,
                                   rpc_tag_arm(&server->shutdown, on_shutdown));
+  while (server->single_request_calls > 0 && steady_time_us() < deadline_us) {
+    sleep_us(MILLISECOND_US);
+  }
+}
+
+void rpc_server_close(rpc_server *server) {
+  if (!server) return;
+  rpc_server_stop_accepting(server, 0);
   grpc_server_cancel_all_calls(server->core);
   census_wait_until_empty(&server->calls);
   grpc_server_destroy(server->core);

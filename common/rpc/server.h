@@ -24,6 +24,8 @@ void rpc_server_add(rpc_server *server, const char *method, rpc_handler *handle,
 void rpc_server_add_stream(rpc_server *server, const char *method, rpc_stream_handler *handle,
                            void *context);
 void rpc_server_start(rpc_server *server);
+// Turns new calls away, and waits until those with a single request have finished, or the deadline.
+void rpc_server_stop_accepting(rpc_server *server, int64_t deadline_us);
 // Cancels every call, and waits until the handlers have finished them all.
 void rpc_server_close(rpc_server *server);
 

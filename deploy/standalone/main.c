@@ -1,0 +1,58 @@
+// A master and a tablet server in one process, on one port.
+#include "common/base/clock.h"
+#include "common/daemon/daemon.h"
+#include "master/master.h"
+#include "tabletserver/tablet_server.h"
+
+#define JOIN_POLL_US (50 * MILLISECOND_US)
+
+static const daemon_kind standalone_kind = {
+    .name = "stele-standalone",
+    .purpose = "Runs a whole Stele database in one process.",
+    .takes = TAKES_MEMORY,
+    .default_listen = "127.0.0.1:8086",
+};
+
+static status *start_roles(daemon_process *process, master **catalog, tablet_server **tablets) {
+  master_options for_master = {.storage = process->storage,
+                               .coordination = process->coordination,
+                               .server = process->server,
+                               .address = process->address,
+                               .on_fatal = daemon_fail,
+                               .context = process};
+  tablet_server_options for_tablets = {.storage = process->storage,
+                                       .coordination = process->coordination,
+                                       .server = process->server,
+                                       .address = process->address,
+                                       .memory_bytes = process->settings.memory_bytes,
+                                       .on_fatal = daemon_fail,
+                                       .context = process};
+  // The master first, so that it answers administration itself.
+  TRY(master_start(&for_master, catalog));
+  return tablet_server_start(&for_tablets, tablets);
+}
+
+static status *serve(daemon_process *process) {
+  TRY(store_open_directory(process->settings.store, STORE_EXCLUSIVE, &process->storage));
+  master *catalog = NULL;
+  tablet_server *tablets = NULL;
+  status *failure = start_roles(process, &catalog, &tablets);
+  if (!failure) {
+    rpc_server_start(process->server);
+    while (!daemon_should_stop(process) &&
+           !tablet_server_await_master(tablets, deadline_after(JOIN_POLL_US))) {
+    }
+    daemon_announce_and_wait(process);
+    tablet_server_leave(tablets);
+    tablet_server_stop(tablets);
+  }
+  if (catalog) master_stop(catalog);
+  daemon_close_server(process);
+  tablet_server_free(tablets);
+  if (catalog) master_free(catalog);
+  return failure;
+}
+
+int main(int argc, char **argv) {
+  return daemon_main(&standalone_kind, serve, argc, argv);
+}

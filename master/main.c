@@ -1,0 +1,32 @@
+#include "common/daemon/daemon.h"
+#include "common/store/any/any_store.h"
+#include "master/master.h"
+
+static const daemon_kind master_kind = {
+    .name = "stele-master",
+    .purpose = "Assigns a cluster's tablets, or stands by while another master does.",
+    .takes = TAKES_CLUSTER,
+};
+
+static status *serve(daemon_process *process) {
+  TRY(store_open(process->settings.store, &process->storage));
+  master_options options = {.storage = process->storage,
+                            .coordination = process->coordination,
+                            .server = process->server,
+                            .address = process->address,
+                            .on_fatal = daemon_fail,
+                            .context = process};
+  master *candidate = NULL;
+  TRY(master_start(&options, &candidate));
+  rpc_server_start(process->server);
+  daemon_announce_and_wait(process);
+
+  master_stop(candidate);
+  daemon_close_server(process);
+  master_free(candidate);
+  return NULL;
+}
+
+int main(int argc, char **argv) {
+  return daemon_main(&master_kind, serve, argc, argv);
+}

@@ -1,0 +1,35 @@
+#include "common/daemon/daemon.h"
+#include "common/store/any/any_store.h"
+#include "tabletserver/tablet_server.h"
+
+static const daemon_kind tablet_server_kind = {
+    .name = "stele-tabletserver",
+    .purpose = "Serves the tablets that a cluster's master assigns to it.",
+    .takes = TAKES_CLUSTER | TAKES_MEMORY,
+};
+
+static status *serve(daemon_process *process) {
+  TRY(store_open(process->settings.store, &process->storage));
+  tablet_server_options options = {.storage = process->storage,
+                                   .coordination = process->coordination,
+                                   .server = process->server,
+                                   .address = process->address,
+                                   .memory_bytes = process->settings.memory_bytes,
+                                   .on_fatal = daemon_fail,
+                                   .context = process};
+  tablet_server *tablets = NULL;
+  TRY(tablet_server_start(&options, &tablets));
+  rpc_server_start(process->server);
+  daemon_announce_and_wait(process);
+
+  tablet_server_leave(tablets);
+  daemon_stop_accepting(process);
+  tablet_server_stop(tablets);
+  daemon_close_server(process);
+  tablet_server_free(tablets);
+  return NULL;
+}
+
+int main(int argc, char **argv) {
+  return daemon_main(&tablet_server_kind, serve, argc, argv);
+}

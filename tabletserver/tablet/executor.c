@@ -1,0 +1,142 @@
+#include "tabletserver/tablet/executor.h"
+
+#include "common/wire/operation_wire.h"
+#include "tabletserver/tablet/write.h"
+
+#include <inttypes.h>
+
+// Enough reads in flight to keep an SSD or Ceph busy.
+enum { READER_THREADS = 32, MAINTAINER_THREADS = 8, JOB_OVERHEAD_BYTES = 1024 };
+#define COMMIT_PATIENCE_US (5 * SECOND_US)
+
+typedef struct job {
+  executor *runner;
+  tablet *subject; // NULL for a parked read.
+  arena pool;
+  operation *request;
+  size_t weight_bytes;
+  operation_done *done;
+  void *context;
+} job;
+
+void executor_init(executor *self, lsm_engine *engine, size_t max_queued_bytes) {
+  self->engine = engine;
+  self->max_queued_bytes = max_queued_bytes;
+  self->readers = worker_pool_new("reader", READER_THREADS);
+  self->maintainers = worker_pool_new("maintainer", MAINTAINER_THREADS);
+}
+
+void executor_destroy(executor *self) {
+  worker_pool_free(self->readers);
+  worker_pool_free(self->maintainers);
+  cursor_table_expire(&self->cursors, 0);
+}
+
+static status *maintain(job *work, operation_result *result) {
+  tablet *subject = work->subject;
+  TRY(tablet_check_readable(subject));
+  if (work->request->kind == OPERATION_VERIFY) return lsm_tree_verify(subject->tree);
+  if (work->request->kind == OPERATION_SAMPLE) {
+    key_sample *samples = NULL;
+    TRY(lsm_tree_sample(subject->tree, work->request->sample_bytes, &work->pool, &samples,
+                        &result->sample_count));
+    result->samples = samples;
+    return NULL;
+  }
+  TRY(lsm_tree_flush(subject->tree));
+  if (work->request->kind == OPERATION_COMPACT) TRY(lsm_tree_compact(subject->tree));
+  return tablet_await_commit(subject, deadline_after(COMMIT_PATIENCE_US));
+}
+
+static status *perform(job *work) {
+  const operation *request = work->request;
+  cursor_table *cursors = &work->runner->cursors;
+  if (!work->subject) return cursor_read(cursors, request->read.cursor, work->done, work->context);
+  if (request->kind == OPERATION_READ) {
+    return tablet_read(work->subject, cursors, &work->pool, &request->read, work->done,
+                       work->context);
+  }
+  if (request->kind == OPERATION_WRITE) {
+    return tablet_write(work->subject, &request->write, false, work->done, work->context);
+  }
+  operation_result result = {0};
+  status *failure = maintain(work, &result);
+  // A tablet that leaves cancels its work, which the next owner can do.
+  if (failure) return status_first(tablet_check_readable(work->subject), failure);
+  work->done(work->context, NULL, &result);
+  return NULL;
+}
+
+static void run_job(void *argument) {
+  job *work = argument;
+  status *failure = perform(work);
+  if (failure) work->done(work->context, failure, NULL);
+  if (work->subject) tablet_leave(work->subject);
+  work->runner->queued_bytes -= work->weight_bytes;
+  lsm_engine_charge(work->runner->engine, -(int64_t)work->weight_bytes);
+  arena_free(&work->pool);
+  free(work);
+}
+
+// The wire encoding is the deep copy that already exists.
+static status *copy_operation(arena *pool, const operation *original, operation **copy) {
+  buffer encoded = {0};
+  operation_encode(&encoded, 1, original);
+  decoder in = decoder_of(arena_copy(pool, buffer_bytes(&encoded)));
+  buffer_free(&encoded);
+  bytes element;
+  INVARIANT(stream_next_element(&in, &element));
+  uint64_t tag;
+  *copy = ARENA_NEW(pool, operation, 1);
+  return operation_decode(pool, element, &tag, *copy);
+}
+
+static status *defer(executor *self, tablet *subject, const operation *request,
+                     operation_done *done, void *context) {
+  if (self->queued_bytes > self->max_queued_bytes) {
+    return status_new(STATUS_UNAVAILABLE, "the server is overloaded; try again");
+  }
+  job draft = {.runner = self, .done = done, .context = context};
+  status *failure = copy_operation(&draft.pool, request, &draft.request);
+  if (failure) {
+    arena_free(&draft.pool);
+    return failure;
+  }
+  job *work = allocate(sizeof *work);
+  *work = draft;
+  work->subject = subject ? tablet_enter(subject) : NULL;
+  work->weight_bytes = work->pool.heap_bytes + JOB_OVERHEAD_BYTES;
+  self->queued_bytes += work->weight_bytes;
+  lsm_engine_charge(self->engine, (int64_t)work->weight_bytes);
+  bool brief = request->kind == OPERATION_READ || request->kind == OPERATION_WRITE ||
+               request->kind == OPERATION_SAMPLE;
+  worker_pool_submit(brief ? self->readers : self->maintainers, run_job, work);
+  return NULL;
+}
+
+static status *start(executor *self, const operation *request, operation_done *done,
+                     void *context) {
+  if (request->kind == OPERATION_READ && request->read.cursor) {
+    return defer(self, NULL, request, done, context);
+  }
+  tablet *subject = tablet_set_enter(&self->tablets, request->tablet_id);
+  if (!subject) {
+    return status_new(STATUS_NOT_SERVING, "tablet %016" PRIx64 " is not on this server",
+                      request->tablet_id);
+  }
+  status *failure = status_would_block();
+  if (request->kind == OPERATION_READ) {
+    failure = tablet_read_inline(subject, &request->read, done, context);
+  } else if (request->kind == OPERATION_WRITE) {
+    failure = tablet_write(subject, &request->write, true, done, context);
+  }
+  if (status_is(failure, STATUS_WOULD_BLOCK))
+    failure = defer(self, subject, request, done, context);
+  tablet_leave(subject);
+  return failure;
+}
+
+void executor_run(executor *self, const operation *request, operation_done *done, void *context) {
+  status *failure = start(self, request, done, context);
+  if (failure) done(context, failure, NULL);
+}

@@ -1,0 +1,131 @@
+#include "tabletserver/tablet_server.h"
+
+#include "common/base/log.h"
+#include "tabletserver/cluster/incarnation.h"
+#include "tabletserver/google/service.h"
+#include "tabletserver/service/data_service.h"
+#include "tabletserver/service/master_service.h"
+
+#define FIRST_REJOIN_US (10 * MILLISECOND_US)
+#define LAST_REJOIN_US (2 * SECOND_US)
+
+struct tablet_server {
+  tablet_server_options options;
+  node home;
+  master_service to_master;
+  router *routes;
+  google_service *google;
+
+  pthread_t supervisor;
+  bool supervised;
+  incarnation *life; // The supervisor's.
+  event wake;
+  atomic_bool leaving, hand_over;
+};
+
+// Returns once the incarnation has ended, with the failure if it is fatal.
+static status *live(tablet_server *self) {
+  while (!self->leaving && !incarnation_is_over(self->life)) event_wait(&self->wake, NO_DEADLINE);
+  if (incarnation_is_over(self->life)) {
+    log_warning("%s has lost its lease or its log, and drops its tablets", self->life->host.name);
+  } else if (self->hand_over) {
+    incarnation_drain(self->life);
+  }
+  status *fatal = incarnation_end(self->life);
+  self->life = NULL;
+  return fatal;
+}
+
+static void supervise(void *argument) {
+  tablet_server *self = argument;
+  int64_t pause_us = 0;
+  while (self->life || !self->leaving) {
+    int64_t began_us = steady_time_us();
+    status *fatal = self->life ? live(self) : NULL;
+    if (fatal) {
+      self->options.on_fatal(self->options.context, fatal);
+      return;
+    }
+    bool lasted = steady_time_us() - began_us > LAST_REJOIN_US;
+    pause_us = lasted ? 0 : MIN_OF(MAX_OF(2 * pause_us, FIRST_REJOIN_US), LAST_REJOIN_US);
+    int64_t rejoin_us = deadline_after(pause_us);
+    while (!self->leaving && event_wait(&self->wake, rejoin_us)) continue;
+    if (self->leaving) return;
+    log_failure(incarnation_begin(&self->home, &self->wake, &self->life), "cannot join yet");
+  }
+}
+
+static void execute_locally(void *runner, const operation *request, operation_done *done,
+                            void *context) {
+  executor_run(runner, request, done, context);
+}
+
+static status *join_and_serve(tablet_server *self) {
+  const tablet_server_options *options = &self->options;
+  router_options routing = {.servers = options->address,
+                            .local = {options->address, execute_locally, &self->home.runner}};
+  TRY(router_open(&routing, &self->routes));
+  TRY(incarnation_begin(&self->home, &self->wake, &self->life));
+  self->supervisor = thread_start("supervisor", supervise, self);
+  self->supervised = true;
+
+  self->to_master = (master_service){&self->home, rpc_client_new()};
+  data_service_add(options->server, &self->home);
+  master_service_add(options->server, &self->to_master);
+  self->google = google_service_new(options->server, self->routes);
+  return NULL;
+}
+
+status *tablet_server_start(const tablet_server_options *options, tablet_server **out) {
+  tablet_server *self = NEW(tablet_server);
+  self->options = *options;
+  node *home = &self->home;
+  home->storage = options->storage;
+  home->coordination = options->coordination;
+  home->address = options->address;
+  home->memory_bytes = options->memory_bytes;
+  home->engine = lsm_engine_new(
+      &(lsm_options){.storage = options->storage, .memory_bytes = options->memory_bytes});
+  executor_init(&home->runner, home->engine, options->memory_bytes / 16);
+
+  status *failure = join_and_serve(self);
+  if (failure) {
+    tablet_server_free(self);
+    return failure;
+  }
+  *out = self;
+  return NULL;
+}
+
+bool tablet_server_await_master(tablet_server *self, int64_t deadline_us) {
+  return event_wait(&self->home.joined, deadline_us);
+}
+
+static void leave(tablet_server *self, bool hand_over) {
+  if (!self->supervised) return;
+  self->hand_over = hand_over;
+  self->leaving = true;
+  event_set(&self->wake);
+  thread_join(self->supervisor);
+  self->supervised = false;
+}
+
+void tablet_server_leave(tablet_server *self) {
+  leave(self, true);
+}
+
+void tablet_server_stop(tablet_server *self) {
+  leave(self, false);
+  router_cancel(self->routes);
+  rpc_client_cancel(self->to_master.calls);
+}
+
+void tablet_server_free(tablet_server *self) {
+  if (!self) return;
+  if (self->google) google_service_free(self->google);
+  if (self->routes) router_close(self->routes);
+  rpc_client_free(self->to_master.calls);
+  executor_destroy(&self->home.runner);
+  lsm_engine_free(self->home.engine);
+  free(self);
+}
