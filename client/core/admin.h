@@ -1,9 +1,11 @@
 // Administration, through any server. These calls block, and retry until the deadline while there
-// is no master. Tables go by their full names. Schemas that come back are counted.
+// is no master. Tables go by their full names. Schemas that come back are counted; the
+// `out` of a change may be NULL.
 #pragma once
 
 #include "client/core/router.h"
 #include "common/model/schema_change.h"
+#include "common/wire/message.h"
 
 typedef struct table_plan {
   const char *name;
@@ -16,6 +18,20 @@ typedef struct table_plan {
 
 typedef ARRAY(schema *) schema_list;
 void schema_list_free(schema_list *tables);
+
+typedef struct admin_call {
+  const char *method;
+  const ProtobufCMessage *request;
+  const ProtobufCMessageDescriptor *reply_type;
+  bool is_change; // It then ends in OUTCOME_UNKNOWN if it is cut short after it was sent.
+} admin_call;
+
+// Any call of the Admin service; each is safe to repeat. `reply` is as for message_unpack.
+MUST_USE status *admin_invoke(router *routes, admin_call call, call_limits limits, arena *pool,
+                              void *reply);
+// A change whose reply is Done.
+MUST_USE status *admin_command(router *routes, const char *method, const ProtobufCMessage *request,
+                               call_limits limits);
 
 MUST_USE status *admin_create_table(router *routes, const table_plan *plan, call_limits limits,
                                     schema **out);

@@ -21,5 +21,7 @@ typedef void page_done(void *context, status *failure, const page *fetched);
 pager *pager_open(router *routes, const char *table, const read_request *request);
 // One at a time, and none after the last page or a failure.
 void pager_next(pager *pages, call_limits limits, page_done *done, void *context);
+// Makes a pending page, and any later one, end soon with CANCELLED. From any thread.
+void pager_cancel(pager *pages);
 // Not while a page is pending.
 void pager_close(pager *pages);

@@ -145,8 +145,8 @@ typedef struct stele_row {
 
 // The newest cell of a column, or NULL.
 const stele_cell *stele_row_find(const stele_row *row, const char *family, stele_bytes qualifier);
-// Reads a counter or an aggregate: 8 bytes, big-endian. False if `cell` is NULL or of another size.
-bool stele_cell_int64(const stele_cell *cell, int64_t *value);
+// Reads a counter or an aggregate: 8 bytes, big-endian. False for NULL, or another size.
+bool stele_cell_int64(const stele_cell *number, int64_t *value);
 // For stele_free.
 stele_row *stele_row_copy(const stele_row *row);
 
@@ -423,9 +423,10 @@ void stele_key_time(stele_key *key, int64_t time_us, stele_order order);
 // Appends bytes as they are.
 void stele_key_raw(stele_key *key, stele_bytes raw);
 
-// Once the key is complete: puts a byte below `salts` (1 to 256), a hash of the key, in front of
+// Once the key is complete: puts a byte below `salts` (1 or more), a hash of the key, in front of
 // it, which spreads neighbouring keys over that many ranges. See stele_scan_options.salts.
 void stele_key_salt(stele_key *key, unsigned salts);
+enum { STELE_MAX_SALTS = 256 };
 
 // The rows that start with the key, and the one row that equals it. Valid until the key changes or
 // either is called again.
@@ -446,7 +447,8 @@ int64_t stele_time_bucket(int64_t time_us, int64_t width_us);
 
 // Appends a page's key: https://www.CNN.com/a?b becomes com.cnn.www/a?b. The host is in lower case
 // and punycode, with its labels reversed unless it is an IP address; then come a port other than
-// the scheme's own, the path and the query. `url` may be relative to `base`, which may be NULL.
+// the scheme's own, the path and the query, percent-encoded in one
+// canonical way. `url` may be relative to `base`, which may be NULL.
 // A URL with no host, such as mailto:, is STELE_INVALID_ARGUMENT.
 STELE_CHECKED stele_error *stele_key_url(stele_key *key, const char *url, const char *base);
 // The pages of a domain, such as "cnn.com", with its subdomains and ports. For stele_free.
@@ -509,6 +511,7 @@ typedef struct stele_group {
 
 typedef struct stele_schema {
   const char *name; // Without the instance.
+  uint64_t id;      // Tells a table from an earlier one of the same name.
   bool millisecond_timestamps;
   bool deletion_protection;
   uint64_t split_bytes;
