@@ -5,3 +5,8 @@ stele_layer(stele_common
        Threads::Threads m)
 
 stele_layer(stele_any_store DIRECTORY common/store/any USES stele_common)
+if(RADOS_LIBRARY)
+  stele_layer(stele_rados_store DIRECTORY common/store/rados USES stele_common ${RADOS_LIBRARY})
+  target_link_libraries(stele_any_store PUBLIC stele_rados_store)
+  target_compile_definitions(stele_any_store PRIVATE STELE_HAS_RADOS)
+endif()

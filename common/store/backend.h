@@ -15,6 +15,7 @@ struct store {
   worker_pool *background;
   // A journal's segments start small, so that it is cheap to create, and grow to the full size.
   uint64_t first_segment_bytes, full_segment_bytes;
+  size_t read_ahead_bytes; // Of a journal.
 };
 
 struct blob_writer {
@@ -43,59 +44,68 @@ typedef struct segment_plan {
   bool prewrite; // Many small appends are expected, so it pays to make each cheaper.
 } segment_plan;
 
-typedef struct store_backend {
-  void (*close)(store *storage);
-  uint64_t (*free_bytes)(store *storage);
+// As in store.h, but the list may be in any order.
+typedef struct blob_backend {
+  status *(*create)(store *storage, const char *name, blob_writer **out);
+  status *(*append)(blob_writer *writer, bytes data);
+  status *(*commit)(blob_writer *writer);
+  void (*release)(blob_writer *writer, bool keep);
+  status *(*open)(store *storage, const char *name, blob **out);
+  status *(*read)(blob *source, uint64_t offset, size_t size, void *destination);
+  void (*close)(blob *source);
+  status *(*list)(store *storage, string_list *names);
+  status *(*remove)(store *storage, const char *name);
+} blob_backend;
 
-  // As in store.h, but lists may be in any order.
-  status *(*blob_create)(store *storage, const char *name, blob_writer **out);
-  status *(*blob_append)(blob_writer *writer, bytes data);
-  status *(*blob_commit)(blob_writer *writer);
-  void (*blob_release)(blob_writer *writer, bool keep);
-  status *(*blob_open)(store *storage, const char *name, blob **out);
-  status *(*blob_read)(blob *source, uint64_t offset, size_t size, void *destination);
-  void (*blob_close)(blob *source);
-  status *(*blob_list)(store *storage, string_list *names);
-  status *(*blob_delete)(store *storage, const char *name);
-
+typedef struct journal_backend {
   // The writer's side. Once the journal is fenced or deleted, these report FENCED. What they do is
   // durable when they succeed. Calls on different segments may run at the same time.
   // The journal appears in one step, with its label and its first segment.
-  status *(*journal_create)(store *storage, const char *name, const char *label, segment_plan first,
-                            journal_claim **claim, segment_writer **segment);
-  status *(*journal_check)(journal_claim *claim);
-  void (*journal_release)(journal_claim *claim);
+  status *(*create)(store *storage, const char *name, const char *label, segment_plan first,
+                    journal_claim **claim, segment_writer **segment);
+  status *(*check)(journal_claim *claim);
+  void (*release)(journal_claim *claim);
   // May be repeated after a failure.
-  status *(*segment_create)(journal_claim *claim, segment_plan plan, segment_writer **out);
+  status *(*create_segment)(journal_claim *claim, segment_plan plan, segment_writer **out);
   // Optional. Gives a segment that is no longer needed a new index; its bytes may stay.
-  status *(*segment_recycle)(journal_claim *claim, uint64_t old_index, uint64_t new_index,
+  status *(*recycle_segment)(journal_claim *claim, uint64_t old_index, uint64_t new_index,
                              segment_writer **out);
-  status *(*segment_delete)(journal_claim *claim, uint64_t index);
-  status *(*segment_grow)(segment_writer *segment, uint64_t capacity);
+  status *(*delete_segment)(journal_claim *claim, uint64_t index);
+  status *(*grow_segment)(segment_writer *segment, uint64_t capacity);
   // Succeeds only if the bytes were durable before the journal was fenced. RESOURCE_EXHAUSTED
   // promises that `head` was not written.
-  status *(*segment_write)(segment_writer *segment, uint64_t offset, bytes head, bytes body);
-  void (*segment_close)(segment_writer *segment);
+  status *(*write_segment)(segment_writer *segment, uint64_t offset, bytes head, bytes body);
+  void (*close_segment)(segment_writer *segment);
 
   // Everybody else's side. NOT_FOUND if there is no such journal.
-  status *(*journal_fence)(store *storage, const char *name);
+  status *(*fence)(store *storage, const char *name);
   // The label is durable by the time it is returned. The caller frees it.
-  status *(*label_read)(store *storage, const char *name, char **label);
+  status *(*read_label)(store *storage, const char *name, char **label);
   // Does nothing, successfully, unless the label is `expected`.
-  status *(*label_swap)(store *storage, const char *name, const char *expected, const char *label);
+  status *(*swap_label)(store *storage, const char *name, const char *expected, const char *label);
   // These three need the journal fenced.
-  status *(*segment_list)(store *storage, const char *name, segment_list *indexes);
-  status *(*segment_open)(store *storage, const char *name, uint64_t index, blob **out);
+  status *(*list_segments)(store *storage, const char *name, segment_list *indexes);
+  status *(*open_segment)(store *storage, const char *name, uint64_t index, blob **out);
   // Optional. Makes bytes durable that were read from a segment but perhaps never synced.
-  status *(*segment_harden)(store *storage, const char *name, uint64_t index, uint64_t offset,
+  status *(*harden_segment)(store *storage, const char *name, uint64_t index, uint64_t offset,
                             bytes contents);
-  status *(*journal_list)(store *storage, string_list *names);
+  status *(*list)(store *storage, string_list *names);
   // Fences it too. Deleting what is absent succeeds.
-  status *(*journal_delete)(store *storage, const char *name);
+  status *(*remove)(store *storage, const char *name);
+} journal_backend;
+
+typedef struct store_backend {
+  void (*close)(store *storage);
+  uint64_t (*free_bytes)(store *storage);
+  const blob_backend *blobs;
+  const journal_backend *journals;
 } store_backend;
 
 void store_init(store *storage, const store_backend *backend, uint64_t id);
 MUST_USE status *store_check_name(const char *name);
+
+// Takes `failure`, and makes it a success if it has the code `harmless`.
+MUST_USE status *status_unless(status *failure, status_code harmless);
 
 // What a store keeps to say that it is one. `location` is for messages.
 enum { STORE_MARKER_BYTES = 28 };

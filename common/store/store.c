@@ -40,6 +40,8 @@ void store_init(store *storage, const store_backend *backend, uint64_t id) {
       .background = worker_pool_new("store", BACKGROUND_THREADS),
       .first_segment_bytes = 64 * KIB,
       .full_segment_bytes = 16 * MIB,
+      // Small enough to be checksummed and used while still in the processor's cache.
+      .read_ahead_bytes = 512 * KIB,
   };
 }
 
@@ -66,6 +68,12 @@ status *store_check_name(const char *name) {
                     name, MAX_NAME_BYTES);
 }
 
+status *status_unless(status *failure, status_code harmless) {
+  if (!status_is(failure, harmless)) return failure;
+  status_free(failure);
+  return NULL;
+}
+
 static int compare_names(const void *a, const void *b) {
   return strcmp(*(char *const *)a, *(char *const *)b);
 }
@@ -78,27 +86,27 @@ static status *finish_listing(status *failure, string_list *names) {
 
 status *blob_writer_open(store *storage, const char *name, blob_writer **out) {
   TRY(store_check_name(name));
-  return storage->backend->blob_create(storage, name, out);
+  return storage->backend->blobs->create(storage, name, out);
 }
 
 status *blob_writer_append(blob_writer *writer, bytes data) {
-  return data.size ? writer->storage->backend->blob_append(writer, data) : NULL;
+  return data.size ? writer->storage->backend->blobs->append(writer, data) : NULL;
 }
 
 status *blob_writer_finish(blob_writer *writer) {
   const store_backend *backend = writer->storage->backend;
-  status *failure = backend->blob_commit(writer);
-  backend->blob_release(writer, !failure);
+  status *failure = backend->blobs->commit(writer);
+  backend->blobs->release(writer, !failure);
   return failure;
 }
 
 void blob_writer_abandon(blob_writer *writer) {
-  if (writer) writer->storage->backend->blob_release(writer, false);
+  if (writer) writer->storage->backend->blobs->release(writer, false);
 }
 
 status *blob_open(store *storage, const char *name, blob **out) {
   TRY(store_check_name(name));
-  return storage->backend->blob_open(storage, name, out);
+  return storage->backend->blobs->open(storage, name, out);
 }
 
 uint64_t blob_size(const blob *source) {
@@ -111,11 +119,11 @@ status *blob_read(blob *source, uint64_t offset, size_t size, void *destination)
                       "%s has %" PRIu64 " bytes, too few to read %zu at offset %" PRIu64,
                       source->location, source->size, size, offset);
   }
-  return size ? source->storage->backend->blob_read(source, offset, size, destination) : NULL;
+  return size ? source->storage->backend->blobs->read(source, offset, size, destination) : NULL;
 }
 
 void blob_close(blob *source) {
-  if (source) source->storage->backend->blob_close(source);
+  if (source) source->storage->backend->blobs->close(source);
 }
 
 status *store_write_blob(store *storage, const char *name, bytes contents) {
@@ -138,19 +146,19 @@ status *store_read_blob(store *storage, const char *name, buffer *contents) {
 }
 
 status *store_list_blobs(store *storage, string_list *names) {
-  return finish_listing(storage->backend->blob_list(storage, names), names);
+  return finish_listing(storage->backend->blobs->list(storage, names), names);
 }
 
 status *store_delete_blob(store *storage, const char *name) {
   TRY(store_check_name(name));
-  return storage->backend->blob_delete(storage, name);
+  return storage->backend->blobs->remove(storage, name);
 }
 
 status *store_list_journals(store *storage, string_list *names) {
-  return finish_listing(storage->backend->journal_list(storage, names), names);
+  return finish_listing(storage->backend->journals->list(storage, names), names);
 }
 
 status *store_delete_journal(store *storage, const char *name) {
   TRY(store_check_name(name));
-  return storage->backend->journal_delete(storage, name);
+  return storage->backend->journals->remove(storage, name);
 }

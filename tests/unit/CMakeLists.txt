@@ -22,7 +22,7 @@ function(stele_unit_tests folder layer)
 endfunction()
 
 stele_unit_tests(common stele_common)
-stele_unit_tests(store stele_common)
+stele_unit_tests(store stele_any_store)
 stele_unit_tests(client stele_client)
 stele_unit_tests(cli stele_cli)
 stele_unit_tests(lsm stele_lsm)

@@ -1,18 +1,20 @@
 #include "common/store/any/any_store.h"
 
-#define RADOS_SCHEME "rados://"
+#include "common/store/rados/rados_store.h"
 
-static status *open_rados(const char *location, store **out) {
+#ifndef STELE_HAS_RADOS
+status *store_open_rados(const char *location, store **out) {
   (void)out;
   return status_new(STATUS_UNIMPLEMENTED,
                     "cannot open the store %s: this Stele was built without librados; install "
                     "librados-dev and build it again",
                     location);
 }
+#endif
 
 status *store_open(const char *location, store **out) {
   if (bytes_has_prefix(bytes_of_string(location), LITERAL(RADOS_SCHEME))) {
-    return open_rados(location, out);
+    return store_open_rados(location, out);
   }
   if (strstr(location, "://")) {
     return status_new(STATUS_INVALID_ARGUMENT,

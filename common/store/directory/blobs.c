@@ -35,7 +35,7 @@ static status *sync_names(store *storage) {
 
 // ---- Writing
 
-status *directory_blob_create(store *storage, const char *name, blob_writer **out) {
+static status *create_blob(store *storage, const char *name, blob_writer **out) {
   file_path path = blob_path(storage, name);
   int file;
   TRY(file_open(directory_of(storage)->files, path.text, OPEN_CREATE_NEW, &file));
@@ -60,7 +60,7 @@ static status *write_piece(directory_blob_writer *writer, bytes more) {
   return file_status(result, "write", writer->path);
 }
 
-status *directory_blob_append(blob_writer *base, bytes data) {
+static status *append_to_blob(blob_writer *base, bytes data) {
   directory_blob_writer *writer = CONTAINER_OF(base, directory_blob_writer, base);
   while (!writer->failure && writer->pending.size + data.size >= PIECE_BYTES) {
     size_t taken = PIECE_BYTES - writer->pending.size;
@@ -71,7 +71,7 @@ status *directory_blob_append(blob_writer *base, bytes data) {
   return status_copy(writer->failure);
 }
 
-status *directory_blob_commit(blob_writer *base) {
+static status *commit_blob(blob_writer *base) {
   directory_blob_writer *writer = CONTAINER_OF(base, directory_blob_writer, base);
   file_system *files = directory_of(base->storage)->files;
   TRY(status_copy(writer->failure));
@@ -82,7 +82,7 @@ status *directory_blob_commit(blob_writer *base) {
   return file_status(files->exists(files, writer->path), "finish", writer->path);
 }
 
-void directory_blob_release(blob_writer *base, bool keep) {
+static void release_blob(blob_writer *base, bool keep) {
   directory_blob_writer *writer = CONTAINER_OF(base, directory_blob_writer, base);
   file_system *files = directory_of(base->storage)->files;
   files->close(files, writer->file);
@@ -149,6 +149,17 @@ static void return_descriptor(directory_blob *source) {
   if (surplus >= 0) directory->files->close(directory->files, surplus);
 }
 
+static void close_blob(blob *base) {
+  directory_blob *source = CONTAINER_OF(base, directory_blob, base);
+  directory_store *directory = directory_of(base->storage);
+  mutex_lock(&directory->lock);
+  int file = take_descriptor(directory, source);
+  mutex_unlock(&directory->lock);
+  if (file >= 0) directory->files->close(directory->files, file);
+  free(base->location);
+  free(source);
+}
+
 status *directory_open_for_reading(store *storage, const char *path, blob **out) {
   file_system *files = directory_of(storage)->files;
   directory_blob *source = NEW(directory_blob);
@@ -162,18 +173,18 @@ status *directory_open_for_reading(store *storage, const char *path, blob **out)
     failure = file_status(size, "measure", path);
   }
   if (failure) {
-    directory_blob_close(&source->base);
+    close_blob(&source->base);
     return failure;
   }
   *out = &source->base;
   return NULL;
 }
 
-status *directory_blob_open(store *storage, const char *name, blob **out) {
+static status *open_blob(store *storage, const char *name, blob **out) {
   return directory_open_for_reading(storage, blob_path(storage, name).text, out);
 }
 
-status *directory_blob_read(blob *base, uint64_t offset, size_t size, void *destination) {
+static status *read_blob(blob *base, uint64_t offset, size_t size, void *destination) {
   directory_blob *source = CONTAINER_OF(base, directory_blob, base);
   file_system *files = directory_of(base->storage)->files;
   int file;
@@ -183,17 +194,6 @@ status *directory_blob_read(blob *base, uint64_t offset, size_t size, void *dest
   if (count < 0 || (size_t)count == size) return file_status(count, "read", base->location);
   return status_new(STATUS_DATA_LOSS, "%s has shrunk from %" PRIu64 " bytes", base->location,
                     base->size);
-}
-
-void directory_blob_close(blob *base) {
-  directory_blob *source = CONTAINER_OF(base, directory_blob, base);
-  directory_store *directory = directory_of(base->storage);
-  mutex_lock(&directory->lock);
-  int file = take_descriptor(directory, source);
-  mutex_unlock(&directory->lock);
-  if (file >= 0) directory->files->close(directory->files, file);
-  free(base->location);
-  free(source);
 }
 
 // ---- Names
@@ -211,11 +211,23 @@ status *directory_list_names(store *storage, const char *folder, string_list *na
   return NULL;
 }
 
-status *directory_blob_list(store *storage, string_list *names) {
+static status *list_blobs(store *storage, string_list *names) {
   return directory_list_names(storage, "blobs", names);
 }
 
-status *directory_blob_delete(store *storage, const char *name) {
+static status *delete_blob(store *storage, const char *name) {
   TRY(file_remove(directory_of(storage)->files, blob_path(storage, name).text));
   return sync_names(storage);
 }
+
+const blob_backend directory_blobs = {
+    .create = create_blob,
+    .append = append_to_blob,
+    .commit = commit_blob,
+    .release = release_blob,
+    .open = open_blob,
+    .read = read_blob,
+    .close = close_blob,
+    .list = list_blobs,
+    .remove = delete_blob,
+};

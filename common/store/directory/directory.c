@@ -29,36 +29,8 @@ static uint64_t directory_free_bytes(store *storage) {
   return result < 0 ? UINT64_MAX : facts.free_bytes;
 }
 
-static const store_backend directory_backend = {
-    .close = directory_close,
-    .free_bytes = directory_free_bytes,
-    .blob_create = directory_blob_create,
-    .blob_append = directory_blob_append,
-    .blob_commit = directory_blob_commit,
-    .blob_release = directory_blob_release,
-    .blob_open = directory_blob_open,
-    .blob_read = directory_blob_read,
-    .blob_close = directory_blob_close,
-    .blob_list = directory_blob_list,
-    .blob_delete = directory_blob_delete,
-    .journal_create = directory_journal_create,
-    .journal_check = directory_journal_check,
-    .journal_release = directory_journal_release,
-    .segment_create = directory_segment_create,
-    .segment_recycle = directory_segment_recycle,
-    .segment_delete = directory_segment_delete,
-    .segment_grow = directory_segment_grow,
-    .segment_write = directory_segment_write,
-    .segment_close = directory_segment_close,
-    .journal_fence = directory_journal_fence,
-    .label_read = directory_label_read,
-    .label_swap = directory_label_swap,
-    .segment_list = directory_segment_list,
-    .segment_open = directory_segment_open,
-    .segment_harden = directory_segment_harden,
-    .journal_list = directory_journal_list,
-    .journal_delete = directory_journal_delete,
-};
+static const store_backend directory_backend = {directory_close, directory_free_bytes,
+                                                &directory_blobs, &directory_journals};
 
 static file_path parent_of(const char *path) {
   size_t size = strlen(path);

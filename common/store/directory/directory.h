@@ -49,37 +49,8 @@ MUST_USE status *directory_open_for_reading(store *storage, const char *path, bl
 // The valid names in one of the root's folders.
 MUST_USE status *directory_list_names(store *storage, const char *folder, string_list *names);
 
-status *directory_blob_create(store *storage, const char *name, blob_writer **out);
-status *directory_blob_append(blob_writer *base, bytes data);
-status *directory_blob_commit(blob_writer *base);
-void directory_blob_release(blob_writer *base, bool keep);
-status *directory_blob_open(store *storage, const char *name, blob **out);
-status *directory_blob_read(blob *base, uint64_t offset, size_t size, void *destination);
-void directory_blob_close(blob *base);
-status *directory_blob_list(store *storage, string_list *names);
-status *directory_blob_delete(store *storage, const char *name);
+extern const blob_backend directory_blobs;
 
 // ---- journals.c
 
-status *directory_journal_create(store *storage, const char *name, const char *label,
-                                 segment_plan first, journal_claim **claim_out,
-                                 segment_writer **segment_out);
-status *directory_journal_check(journal_claim *base);
-void directory_journal_release(journal_claim *base);
-status *directory_segment_create(journal_claim *base, segment_plan plan, segment_writer **out);
-status *directory_segment_recycle(journal_claim *base, uint64_t old_index, uint64_t new_index,
-                                  segment_writer **out);
-status *directory_segment_delete(journal_claim *base, uint64_t index);
-status *directory_segment_grow(segment_writer *base, uint64_t capacity);
-status *directory_segment_write(segment_writer *base, uint64_t offset, bytes head, bytes body);
-void directory_segment_close(segment_writer *base);
-status *directory_journal_fence(store *storage, const char *name);
-status *directory_label_read(store *storage, const char *name, char **label);
-status *directory_label_swap(store *storage, const char *name, const char *expected,
-                             const char *label);
-status *directory_segment_list(store *storage, const char *name, segment_list *indexes);
-status *directory_segment_open(store *storage, const char *name, uint64_t index, blob **out);
-status *directory_segment_harden(store *storage, const char *name, uint64_t index, uint64_t offset,
-                                 bytes contents);
-status *directory_journal_list(store *storage, string_list *names);
-status *directory_journal_delete(store *storage, const char *name);
+extern const journal_backend directory_journals;

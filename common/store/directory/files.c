@@ -1,5 +1,7 @@
 #include "common/store/directory/files.h"
 
+#include "common/store/backend.h"
+
 #include <errno.h>
 #include <stdio.h>
 
@@ -42,9 +44,7 @@ status *file_remove(file_system *files, const char *path) {
 status *file_remove_tree(file_system *files, const char *path) {
   int result = files->remove(files, path);
   if (result != -ENOTEMPTY) return result == -ENOENT ? NULL : file_status(result, "remove", path);
-  status *failure = directory_clear(files, path);
-  if (failure && !status_is(failure, STATUS_NOT_FOUND)) return failure;
-  status_free(failure);
+  TRY(status_unless(directory_clear(files, path), STATUS_NOT_FOUND));
   return file_remove(files, path);
 }
 

@@ -49,7 +49,7 @@ static file_path sealed_segment_path(store *storage, const char *name, uint64_t 
 
 // ---- The writer's side
 
-status *directory_journal_check(journal_claim *base) {
+static status *check_journal(journal_claim *base) {
   directory_claim *claim = claim_of(base);
   int result = claim->files->exists(claim->files, claim->folder.text);
   if (result == -ENOENT) return status_new(STATUS_FENCED, "it has been sealed");
@@ -58,7 +58,22 @@ status *directory_journal_check(journal_claim *base) {
 
 // Takes `failure`. Whatever went wrong, being fenced is the better explanation.
 static status *explain(directory_claim *claim, status *failure) {
-  return failure ? status_first(directory_journal_check(&claim->base), failure) : NULL;
+  return failure ? status_first(check_journal(&claim->base), failure) : NULL;
+}
+
+static status *grow_segment(segment_writer *base, uint64_t capacity) {
+  directory_segment *segment = CONTAINER_OF(base, directory_segment, base);
+  directory_claim *claim = segment->claim;
+  int result = claim->files->allocate(claim->files, segment->file, capacity);
+  if (result == 0) base->capacity = capacity;
+  return explain(claim,
+                 file_status(result, "extend", open_segment_path(claim, segment->index).text));
+}
+
+static void close_segment(segment_writer *base) {
+  directory_segment *segment = CONTAINER_OF(base, directory_segment, base);
+  segment->claim->files->close(segment->claim->files, segment->file);
+  free(segment);
 }
 
 // A sync of blocks that have been written before has no metadata to wait for.
@@ -75,8 +90,8 @@ static status *prewrite(directory_segment *segment, const char *path) {
   return file_status(result, "write", path);
 }
 
-static status *open_segment(directory_claim *claim, uint64_t index, open_mode mode,
-                            directory_segment **out) {
+static status *open_for_writing(directory_claim *claim, uint64_t index, open_mode mode,
+                                directory_segment **out) {
   int file;
   TRY(file_open(claim->files, open_segment_path(claim, index).text, mode, &file));
   *out = NEW(directory_segment);
@@ -93,73 +108,58 @@ static status *publish_segment(directory_segment *segment, status *failure, segm
     return NULL;
   }
   status_free(file_remove(claim->files, open_segment_path(claim, segment->index).text));
-  directory_segment_close(&segment->base);
+  close_segment(&segment->base);
   return failure;
 }
 
-static status *create_segment(directory_claim *claim, segment_plan plan, segment_writer **out) {
+static status *make_segment(directory_claim *claim, segment_plan plan, segment_writer **out) {
   file_path path = open_segment_path(claim, plan.index);
   directory_segment *segment;
   // An earlier attempt's file may have failed a sync, and is not to be trusted.
   TRY(file_remove(claim->files, path.text));
-  TRY(open_segment(claim, plan.index, OPEN_CREATE_NEW, &segment));
-  status *failure = directory_segment_grow(&segment->base, plan.capacity);
+  TRY(open_for_writing(claim, plan.index, OPEN_CREATE_NEW, &segment));
+  status *failure = grow_segment(&segment->base, plan.capacity);
   if (!failure && plan.prewrite) failure = prewrite(segment, path.text);
   if (!failure) failure = file_sync(claim->files, segment->file, path.text);
   return publish_segment(segment, failure, out);
 }
 
-status *directory_segment_create(journal_claim *base, segment_plan plan, segment_writer **out) {
-  return explain(claim_of(base), create_segment(claim_of(base), plan, out));
+static status *create_segment(journal_claim *base, segment_plan plan, segment_writer **out) {
+  return explain(claim_of(base), make_segment(claim_of(base), plan, out));
 }
 
-static status *recycle_segment(directory_claim *claim, uint64_t old_index, uint64_t new_index,
-                               segment_writer **out) {
+static status *rename_segment(directory_claim *claim, uint64_t old_index, uint64_t new_index,
+                              segment_writer **out) {
   file_system *files = claim->files;
   file_path from = open_segment_path(claim, old_index), to = open_segment_path(claim, new_index);
   TRY(file_status(files->rename(files, from.text, to.text), "rename", from.text));
   directory_segment *segment;
-  TRY(open_segment(claim, new_index, OPEN_WRITE, &segment));
+  TRY(open_for_writing(claim, new_index, OPEN_WRITE, &segment));
   int64_t size = files->size(files, segment->file);
   segment->base.capacity = (uint64_t)size;
   return publish_segment(segment, file_status(size, "measure", to.text), out);
 }
 
-status *directory_segment_recycle(journal_claim *base, uint64_t old_index, uint64_t new_index,
-                                  segment_writer **out) {
-  return explain(claim_of(base), recycle_segment(claim_of(base), old_index, new_index, out));
+static status *recycle_segment(journal_claim *base, uint64_t old_index, uint64_t new_index,
+                               segment_writer **out) {
+  return explain(claim_of(base), rename_segment(claim_of(base), old_index, new_index, out));
 }
 
-status *directory_segment_delete(journal_claim *base, uint64_t index) {
+static status *delete_segment(journal_claim *base, uint64_t index) {
   directory_claim *claim = claim_of(base);
   TRY(file_remove(claim->files, open_segment_path(claim, index).text));
   return explain(claim, directory_sync(claim->files, claim->folder.text));
 }
 
-status *directory_segment_grow(segment_writer *base, uint64_t capacity) {
-  directory_segment *segment = CONTAINER_OF(base, directory_segment, base);
-  directory_claim *claim = segment->claim;
-  int result = claim->files->allocate(claim->files, segment->file, capacity);
-  if (result == 0) base->capacity = capacity;
-  return explain(claim,
-                 file_status(result, "extend", open_segment_path(claim, segment->index).text));
-}
-
-status *directory_segment_write(segment_writer *base, uint64_t offset, bytes head, bytes body) {
+static status *write_segment(segment_writer *base, uint64_t offset, bytes head, bytes body) {
   directory_segment *segment = CONTAINER_OF(base, directory_segment, base);
   directory_claim *claim = segment->claim;
   int result = claim->files->write(claim->files, segment->file, offset, head, body);
   if (result == 0) result = claim->files->sync(claim->files, segment->file);
-  if (result == 0) return directory_journal_check(&claim->base);
+  if (result == 0) return check_journal(&claim->base);
   // Even for want of space, which a copy-on-write file system can report here: part may be written.
   status *failure = file_status(result, "write", open_segment_path(claim, segment->index).text);
   return explain(claim, status_recode(failure, STATUS_OUTCOME_UNKNOWN));
-}
-
-void directory_segment_close(segment_writer *base) {
-  directory_segment *segment = CONTAINER_OF(base, directory_segment, base);
-  segment->claim->files->close(segment->claim->files, segment->file);
-  free(segment);
 }
 
 static status *stage_journal(directory_claim *claim, const char *staged, const char *label,
@@ -167,7 +167,7 @@ static status *stage_journal(directory_claim *claim, const char *staged, const c
   TRY(directory_make(claim->files, staged));
   TRY(directory_make(claim->files, claim->folder.text));
   TRY(file_create_empty(claim->files, PATH("%s/" LABEL_PREFIX "%s", staged, label)));
-  TRY(create_segment(claim, first, segment));
+  TRY(make_segment(claim, first, segment));
   return directory_sync(claim->files, staged);
 }
 
@@ -180,9 +180,9 @@ static status *install_journal(store *storage, const char *staged, const char *p
   return directory_sync(directory->files, PATH("%s/staging", directory->root));
 }
 
-status *directory_journal_create(store *storage, const char *name, const char *label,
-                                 segment_plan first, journal_claim **claim_out,
-                                 segment_writer **segment_out) {
+static status *create_journal(store *storage, const char *name, const char *label,
+                              segment_plan first, journal_claim **claim_out,
+                              segment_writer **segment_out) {
   directory_store *directory = directory_of(storage);
   uint64_t id = random_id();
   file_path staged = path_format("%s/staging/%016" PRIx64, directory->root, id);
@@ -196,7 +196,7 @@ status *directory_journal_create(store *storage, const char *name, const char *l
   status *failure = stage_journal(claim, staged.text, label, first, &segment);
   if (!failure) failure = install_journal(storage, staged.text, path.text);
   if (failure) {
-    if (segment) directory_segment_close(segment);
+    if (segment) close_segment(segment);
     status_free(file_remove_tree(claim->files, staged.text));
     free(claim);
     return failure;
@@ -207,7 +207,7 @@ status *directory_journal_create(store *storage, const char *name, const char *l
   return NULL;
 }
 
-void directory_journal_release(journal_claim *base) {
+static void release_journal(journal_claim *base) {
   free(claim_of(base));
 }
 
@@ -234,7 +234,7 @@ static status *rename_once(store *storage, const char *from, const char *to) {
   return result == -ENOENT ? NULL : file_status(result, "rename", from);
 }
 
-status *directory_journal_fence(store *storage, const char *name) {
+static status *fence_journal(store *storage, const char *name) {
   directory_store *directory = directory_of(storage);
   file_path path = journal_path(storage, name);
   char *id;
@@ -248,7 +248,7 @@ status *directory_journal_fence(store *storage, const char *name) {
   return rename_once(storage, open.text, PATH("%s/sealed", path.text));
 }
 
-status *directory_label_read(store *storage, const char *name, char **label) {
+static status *read_label(store *storage, const char *name, char **label) {
   file_path path = journal_path(storage, name);
   TRY(find_entry(storage, name, LABEL_PREFIX, label));
   status *failure = directory_sync(directory_of(storage)->files, path.text);
@@ -257,14 +257,14 @@ status *directory_label_read(store *storage, const char *name, char **label) {
   return status_new(STATUS_DATA_LOSS, "the label of journal %s is missing", path.text);
 }
 
-status *directory_label_swap(store *storage, const char *name, const char *expected,
-                             const char *label) {
+static status *swap_label(store *storage, const char *name, const char *expected,
+                          const char *label) {
   file_path path = journal_path(storage, name);
   return rename_once(storage, PATH("%s/" LABEL_PREFIX "%s", path.text, expected),
                      PATH("%s/" LABEL_PREFIX "%s", path.text, label));
 }
 
-status *directory_segment_list(store *storage, const char *name, segment_list *indexes) {
+static status *list_segments(store *storage, const char *name, segment_list *indexes) {
   string_list names = {0};
   TRY(directory_list(directory_of(storage)->files,
                      PATH("%s/sealed", journal_path(storage, name).text), &names));
@@ -277,12 +277,12 @@ status *directory_segment_list(store *storage, const char *name, segment_list *i
   return NULL;
 }
 
-status *directory_segment_open(store *storage, const char *name, uint64_t index, blob **out) {
+static status *open_segment(store *storage, const char *name, uint64_t index, blob **out) {
   return directory_open_for_reading(storage, sealed_segment_path(storage, name, index).text, out);
 }
 
-status *directory_segment_harden(store *storage, const char *name, uint64_t index, uint64_t offset,
-                                 bytes contents) {
+static status *harden_segment(store *storage, const char *name, uint64_t index, uint64_t offset,
+                              bytes contents) {
   file_system *files = directory_of(storage)->files;
   file_path path = sealed_segment_path(storage, name, index);
   int file;
@@ -296,11 +296,11 @@ status *directory_segment_harden(store *storage, const char *name, uint64_t inde
   return failure;
 }
 
-status *directory_journal_list(store *storage, string_list *names) {
+static status *list_journals(store *storage, string_list *names) {
   return directory_list_names(storage, "journals", names);
 }
 
-status *directory_journal_delete(store *storage, const char *name) {
+static status *delete_journal(store *storage, const char *name) {
   directory_store *directory = directory_of(storage);
   file_path trash = path_format("%s/trash", directory->root);
   TRY(rename_once(storage, journal_path(storage, name).text,
@@ -310,3 +310,23 @@ status *directory_journal_delete(store *storage, const char *name) {
   // This also finishes what other deleters left undone.
   return directory_clear(directory->files, trash.text);
 }
+
+const journal_backend directory_journals = {
+    .create = create_journal,
+    .check = check_journal,
+    .release = release_journal,
+    .create_segment = create_segment,
+    .recycle_segment = recycle_segment,
+    .delete_segment = delete_segment,
+    .grow_segment = grow_segment,
+    .write_segment = write_segment,
+    .close_segment = close_segment,
+    .fence = fence_journal,
+    .read_label = read_label,
+    .swap_label = swap_label,
+    .list_segments = list_segments,
+    .open_segment = open_segment,
+    .harden_segment = harden_segment,
+    .list = list_journals,
+    .remove = delete_journal,
+};

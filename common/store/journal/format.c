@@ -35,7 +35,7 @@ static bool label_decode(const char *text, journal_label *label) {
 
 status *journal_label_read(store *storage, const char *name, journal_label *label) {
   char *text;
-  TRY(storage->backend->label_read(storage, name, &text));
+  TRY(storage->backend->journals->read_label(storage, name, &text));
   bool valid = label_decode(text, label);
   free(text);
   if (valid) return NULL;

@@ -2,9 +2,6 @@
 
 #include "common/base/hash.h"
 
-// Small enough to be checksummed and used while still in the processor's cache.
-#define WINDOW_BYTES (512 * KIB)
-
 static int compare_indexes(const void *a, const void *b) {
   uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
   return (left > right) - (left < right);
@@ -12,7 +9,7 @@ static int compare_indexes(const void *a, const void *b) {
 
 status *scanner_open(scanner *scan, store *storage, const char *name, uint64_t salt) {
   *scan = (scanner){.storage = storage, .name = string_copy(name), .salt = salt};
-  TRY(storage->backend->segment_list(storage, name, &scan->indexes));
+  TRY(storage->backend->journals->list_segments(storage, name, &scan->indexes));
   if (!scan->indexes.count) {
     return status_new(STATUS_DATA_LOSS, "every segment of journal %s is missing", name);
   }
@@ -30,7 +27,7 @@ void scanner_close(scanner *scan) {
 status *scanner_enter(scanner *scan, size_t position) {
   uint64_t index = scan->indexes.items[position];
   blob *segment;
-  TRY(scan->storage->backend->segment_open(scan->storage, scan->name, index, &segment));
+  TRY(scan->storage->backend->journals->open_segment(scan->storage, scan->name, index, &segment));
   blob_close(scan->segment);
   scan->segment = segment;
   scan->position = position;
@@ -75,7 +72,7 @@ status *scanner_seek(scanner *scan, uint64_t number) {
 status *scanner_next(scanner *scan, frame *header, bool *found) {
   for (;;) {
     bytes data;
-    TRY(view(scan, scan->next_offset, FRAME_HEADER_BYTES, WINDOW_BYTES, &data));
+    TRY(view(scan, scan->next_offset, FRAME_HEADER_BYTES, scan->storage->read_ahead_bytes, &data));
     *found = frame_find(data, scan->next_offset, scan->key, header);
     if (*found) scan->next_offset = header->offset + frame_bytes(header->body_size);
     if (*found || !data.size) return NULL;
@@ -86,7 +83,7 @@ status *scanner_next(scanner *scan, frame *header, bool *found) {
 status *scanner_load(scanner *scan, const frame *header, bytes *whole) {
   size_t size = FRAME_HEADER_BYTES + header->body_size;
   bytes data;
-  TRY(view(scan, header->offset, size, WINDOW_BYTES, &data));
+  TRY(view(scan, header->offset, size, scan->storage->read_ahead_bytes, &data));
   bool intact = data.size && hash_bytes(bytes_of(data.data + FRAME_HEADER_BYTES,
                                                  header->body_size)) == header->body_checksum;
   *whole = intact ? bytes_of(data.data, size) : NO_BYTES;

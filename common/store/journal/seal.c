@@ -52,8 +52,8 @@ static status *find_durable_end(scanner *scan, uint64_t *end) {
   if (!whole.size) return NULL;
   *end = last.number + 1;
   const store_backend *backend = scan->storage->backend;
-  if (!backend->segment_harden) return NULL;
-  return backend->segment_harden(scan->storage, scan->name, *index, last.offset, whole);
+  if (!backend->journals->harden_segment) return NULL;
+  return backend->journals->harden_segment(scan->storage, scan->name, *index, last.offset, whole);
 }
 
 static status *propose_end(store *storage, const char *name, journal_label unsealed) {
@@ -65,7 +65,7 @@ static status *propose_end(store *storage, const char *name, journal_label unsea
   if (failure) return failure;
 
   char *expected = journal_label_encode(unsealed), *wanted = journal_label_encode(sealed);
-  failure = storage->backend->label_swap(storage, name, expected, wanted);
+  failure = storage->backend->journals->swap_label(storage, name, expected, wanted);
   free(expected);
   free(wanted);
   return failure;
@@ -73,7 +73,7 @@ static status *propose_end(store *storage, const char *name, journal_label unsea
 
 status *store_seal_journal(store *storage, const char *name) {
   TRY(store_check_name(name));
-  TRY(storage->backend->journal_fence(storage, name));
+  TRY(storage->backend->journals->fence(storage, name));
   journal_label label;
   TRY(journal_label_read(storage, name, &label));
   if (label.end != NOT_SEALED) return NULL;

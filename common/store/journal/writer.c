@@ -17,7 +17,7 @@ typedef struct past_segment {
 
 struct journal {
   store *storage;
-  const store_backend *backend;
+  const journal_backend *backend;
   journal_claim *claim;
   char *name;
   uint64_t salt;
@@ -44,13 +44,13 @@ status *journal_create(store *storage, const char *name, journal **out) {
   TRY(store_check_name(name));
   journal *writer = NEW(journal);
   writer->storage = storage;
-  writer->backend = storage->backend;
+  writer->backend = storage->backend->journals;
   writer->salt = random_id();
   char *label = journal_label_encode((journal_label){writer->salt, NOT_SEALED});
   segment_plan first = {
       .index = 0, .capacity = writer->storage->first_segment_bytes, .prewrite = true};
-  status *failure = writer->backend->journal_create(storage, name, label, first, &writer->claim,
-                                                    &writer->segment);
+  status *failure =
+      writer->backend->create(storage, name, label, first, &writer->claim, &writer->segment);
   free(label);
   if (failure) {
     free(writer);
@@ -69,8 +69,8 @@ static status *make_next_segment(journal *writer) {
   uint64_t spare = recycle ? writer->spares.items[--writer->spares.count] : 0;
   mutex_unlock(&writer->lock);
   if (!recycle)
-    return writer->backend->segment_create(writer->claim, writer->next_plan, &writer->next);
-  return writer->backend->segment_recycle(writer->claim, spare, writer->next_plan.index,
+    return writer->backend->create_segment(writer->claim, writer->next_plan, &writer->next);
+  return writer->backend->recycle_segment(writer->claim, spare, writer->next_plan.index,
                                           &writer->next);
 }
 
@@ -111,7 +111,7 @@ static status *write_frame(journal *writer, frame_kind kind, bytes body) {
   frame header = {kind, writer->next_number, writer->offset, body.size, hash_bytes(body)};
   uint8_t head[FRAME_HEADER_BYTES];
   frame_encode(&header, segment_key(writer->salt, writer->index), head);
-  TRY(writer->backend->segment_write(writer->segment, writer->offset, bytes_of(head, sizeof head),
+  TRY(writer->backend->write_segment(writer->segment, writer->offset, bytes_of(head, sizeof head),
                                      body));
   writer->offset += frame_bytes(body.size);
   return NULL;
@@ -126,18 +126,18 @@ static status *roll(journal *writer, uint64_t needed) {
                        .capacity = MAX_OF(needed, writer->storage->first_segment_bytes)};
     TRY(make_next_segment(writer));
   }
-  if (writer->next->capacity < needed) TRY(writer->backend->segment_grow(writer->next, needed));
+  if (writer->next->capacity < needed) TRY(writer->backend->grow_segment(writer->next, needed));
   TRY(write_frame(writer, FRAME_ROLL, NO_BYTES));
 
   uint64_t capacity = writer->segment->capacity;
   uint64_t full = writer->storage->full_segment_bytes;
   bool usual_size = capacity >= full && capacity <= 2 * full;
   past_segment left = {writer->index, writer->next_number,
-                       usual_size && writer->backend->segment_recycle};
+                       usual_size && writer->backend->recycle_segment};
   mutex_lock(&writer->lock);
   ARRAY_PUSH(&writer->past, left);
   mutex_unlock(&writer->lock);
-  writer->backend->segment_close(writer->segment);
+  writer->backend->close_segment(writer->segment);
   writer->segment = writer->next;
   writer->next = NULL;
   writer->next_requested = false;
@@ -152,7 +152,7 @@ static status *append(journal *writer, bytes record) {
   uint64_t needed = frame_bytes(record.size) + frame_bytes(0);
   if (writer->offset + needed > writer->segment->capacity) {
     TRY(writer->offset ? roll(writer, needed)
-                       : writer->backend->segment_grow(writer->segment, needed));
+                       : writer->backend->grow_segment(writer->segment, needed));
   }
   TRY(write_frame(writer, FRAME_RECORD, record));
   writer->next_number++;
@@ -184,7 +184,7 @@ status *journal_append(journal *writer, bytes record) {
 }
 
 status *journal_check(journal *writer) {
-  return status_wrap(writer->backend->journal_check(writer->claim), "journal %s", writer->name);
+  return status_wrap(writer->backend->check(writer->claim), "journal %s", writer->name);
 }
 
 // ---- Trimming and closing
@@ -207,7 +207,7 @@ static bool take_trimmed(journal *writer, uint64_t first_needed, uint64_t *index
 
 status *journal_trim(journal *writer, uint64_t first_needed) {
   for (uint64_t index; take_trimmed(writer, first_needed, &index);) {
-    TRY(status_wrap(writer->backend->segment_delete(writer->claim, index), "cannot trim journal %s",
+    TRY(status_wrap(writer->backend->delete_segment(writer->claim, index), "cannot trim journal %s",
                     writer->name));
   }
   return NULL;
@@ -218,9 +218,9 @@ void journal_close(journal *writer) {
   wait_for_preparation(writer);
   // Without this frame, damage to the last record would pass for a torn append.
   if (!writer->failure && writer->offset) status_free(write_frame(writer, FRAME_CLOSE, NO_BYTES));
-  writer->backend->segment_close(writer->segment);
-  if (writer->next) writer->backend->segment_close(writer->next);
-  writer->backend->journal_release(writer->claim);
+  writer->backend->close_segment(writer->segment);
+  if (writer->next) writer->backend->close_segment(writer->next);
+  writer->backend->release(writer->claim);
   status_free(writer->failure);
   ARRAY_FREE(&writer->past);
   ARRAY_FREE(&writer->spares);
