@@ -78,3 +78,7 @@ build_with_asan() {
 run_pytest() {
   STELE_BUILD=$1 "$venv/bin/pytest" --quiet --durations 10 --numprocesses "$2" --dist worksteal "${@:3}"
 }
+
+run_chaos() {
+  stage chaos run_pytest build-asan 2 -rfEP tests/chaos && grep -E '^(directory|rados): ' "$logs/chaos.log"
+}

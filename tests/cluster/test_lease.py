@@ -1,35 +1,20 @@
 """common/lease against a real ZooKeeper."""
 
-import subprocess
 import time
 import uuid
 from contextlib import contextmanager
 
 import pytest
 
-from fixtures import Process, Proxy, ZooKeeper, driver, wait_until
+from fixtures import Dialogue, Proxy, ZooKeeper, wait_until
 
 pytestmark = pytest.mark.concurrent
 
 
-class Holder(Process):
+class Holder(Dialogue):
     def __init__(self, supervisor, address, lease="20s", patience="60s"):
-        super().__init__(supervisor, "lease", [driver("lease"), address, lease, patience])
-        self.launch(stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        assert self.popen and self.popen.stdin and self.popen.stdout
-        self.commands, self.replies = self.popen.stdin, self.popen.stdout
+        super().__init__(supervisor, "lease", address, lease, patience)
         self.greeting = self.reply()
-
-    def send(self, command):
-        self.commands.write(command.encode() + b"\n")
-        self.commands.flush()
-
-    def reply(self):
-        return self.replies.readline().decode().strip()
-
-    def ask(self, command):
-        self.send(command)
-        return self.reply()
 
     def wait_for(self, command, expected):
         wait_until(lambda: self.ask(command) == expected, f"{command} to give {expected!r}")
@@ -40,10 +25,6 @@ class Holder(Process):
         before = int(self.ask("changes"))
         yield
         wait_until(lambda: int(self.ask("changes")) > before, "a change to be reported")
-
-    def stop(self):
-        self.commands.close()
-        assert self.wait() == 0, self.log_tail()
 
 
 @pytest.fixture
