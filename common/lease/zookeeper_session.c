@@ -135,10 +135,9 @@ int64_t session_granted_us(zookeeper_session *session) {
   return granted_us;
 }
 
-static status *status_of_result(const zookeeper_session *session, int result, const char *path) {
+NEVER_NULL static status *failure_of(const zookeeper_session *session, int result,
+                                     const char *path) {
   switch (result) {
-    case ZOK:
-      return NULL;
     case ZNONODE:
       return status_new(STATUS_NOT_FOUND, "ZooKeeper at %s has no node %s", session->hosts, path);
     case ZNOAUTH:
@@ -153,6 +152,10 @@ static status *status_of_result(const zookeeper_session *session, int result, co
       return status_new(STATUS_UNAVAILABLE, "cannot reach ZooKeeper at %s: %s", session->hosts,
                         result == ZCONNECTIONLOSS ? "not connected" : zerror(result));
   }
+}
+
+static status *status_of_result(const zookeeper_session *session, int result, const char *path) {
+  return result == ZOK ? NULL : failure_of(session, result, path);
 }
 
 // Why no answer can be expected, or ZOK. Needs the lock.
