@@ -135,9 +135,10 @@ int64_t session_granted_us(zookeeper_session *session) {
   return granted_us;
 }
 
-NEVER_NULL static status *failure_of(const zookeeper_session *session, int result,
-                                     const char *path) {
+static status *status_of_result(const zookeeper_session *session, int result, const char *path) {
   switch (result) {
+    case ZOK:
+      return NULL;
     case ZNONODE:
       return status_new(STATUS_NOT_FOUND, "ZooKeeper at %s has no node %s", session->hosts, path);
     case ZNOAUTH:
@@ -154,10 +155,6 @@ NEVER_NULL static status *failure_of(const zookeeper_session *session, int resul
   }
 }
 
-static status *status_of_result(const zookeeper_session *session, int result, const char *path) {
-  return result == ZOK ? NULL : failure_of(session, result, path);
-}
-
 // Why no answer can be expected, or ZOK. Needs the lock.
 static int obstacle(const zookeeper_session *session) {
   if (session->interrupted) return ZCLOSING;
@@ -165,16 +162,20 @@ static int obstacle(const zookeeper_session *session) {
   return session->connected ? ZOK : ZCONNECTIONLOSS;
 }
 
-static status *call_start(zookeeper_session *session, call **out) {
+static status *check_connected(zookeeper_session *session) {
   mutex_lock(&session->lock);
   int result = obstacle(session);
-  if (result == ZOK) {
-    *out = NEW(call);
-    (*out)->session = session;
-    LIST_INSERT_HEAD(&session->calls, *out, link);
-  }
   mutex_unlock(&session->lock);
   return status_of_result(session, result, "");
+}
+
+static call *call_start(zookeeper_session *session) {
+  call *pending = NEW(call);
+  pending->session = session;
+  mutex_lock(&session->lock);
+  LIST_INSERT_HEAD(&session->calls, pending, link);
+  mutex_unlock(&session->lock);
+  return pending;
 }
 
 typedef struct answer {
@@ -256,8 +257,8 @@ static void on_children(int result, const struct String_vector *names, const voi
 
 static status *create_node(zookeeper_session *session, const char *path, const char *data,
                            int mode) {
-  call *pending = NULL;
-  TRY(call_start(session, &pending));
+  TRY(check_connected(session));
+  call *pending = call_start(session);
   int submitted = zoo_acreate(session->handle, path, data, (int)strlen(data), &ZOO_OPEN_ACL_UNSAFE,
                               mode, on_created, pending);
   return status_of_result(session, call_finish(pending, submitted, NULL), path);
@@ -272,8 +273,8 @@ status *session_create_ephemeral(zookeeper_session *session, const char *path, c
 }
 
 status *session_sync(zookeeper_session *session, const char *path) {
-  call *pending = NULL;
-  TRY(call_start(session, &pending));
+  TRY(check_connected(session));
+  call *pending = call_start(session);
   zoo_op_t check;
   zoo_check_op_init(&check, path, -1);
   int submitted =
@@ -283,8 +284,8 @@ status *session_sync(zookeeper_session *session, const char *path) {
 
 status *session_read(zookeeper_session *session, const char *path, arena *pool,
                      node_contents *out) {
-  call *pending = NULL;
-  TRY(call_start(session, &pending));
+  TRY(check_connected(session));
+  call *pending = call_start(session);
   answer reply = {0};
   int result = call_finish(pending, zoo_aget(session->handle, path, 0, on_read, pending), &reply);
   if (reply.strings.count) {
@@ -295,15 +296,15 @@ status *session_read(zookeeper_session *session, const char *path, arena *pool,
 }
 
 status *session_watch_node(zookeeper_session *session, const char *path) {
-  call *pending = NULL;
-  TRY(call_start(session, &pending));
+  TRY(check_connected(session));
+  call *pending = call_start(session);
   int submitted = zoo_aexists(session->handle, path, 1, on_watching, pending);
   return status_of_result(session, call_finish(pending, submitted, NULL), path);
 }
 
 status *session_watch_children(zookeeper_session *session, const char *path, string_list *names) {
-  call *pending = NULL;
-  TRY(call_start(session, &pending));
+  TRY(check_connected(session));
+  call *pending = call_start(session);
   answer reply = {0};
   int submitted = zoo_aget_children(session->handle, path, 1, on_children, pending);
   int result = call_finish(pending, submitted, &reply);
