@@ -58,6 +58,8 @@ typedef struct blob_backend {
 } blob_backend;
 
 typedef struct journal_backend {
+  bool preallocates; // A segment is as long as its capacity, however little of it is written.
+
   // The writer's side. Once the journal is fenced or deleted, these report FENCED. What they do is
   // durable when they succeed. Calls on different segments may run at the same time.
   // The journal appears in one step, with its label and its first segment.
@@ -65,7 +67,7 @@ typedef struct journal_backend {
                     journal_claim **claim, segment_writer **segment);
   status *(*check)(journal_claim *claim);
   void (*release)(journal_claim *claim);
-  // May be repeated after a failure.
+  // May be repeated after RESOURCE_EXHAUSTED.
   status *(*create_segment)(journal_claim *claim, segment_plan plan, segment_writer **out);
   // Optional. Gives a segment that is no longer needed a new index; its bytes may stay.
   status *(*recycle_segment)(journal_claim *claim, uint64_t old_index, uint64_t new_index,

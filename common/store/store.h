@@ -1,6 +1,7 @@
 // The store holds the whole database, as write-once blobs and append-only journals.
 //
-// Names are flat, made of letters, digits, '.', '_' and '-', and never reused. Blobs and journals
+// Names are flat, made of letters, digits, '.', '_' and '-', and never reused (the store
+// forgets a name once it is deleted, so that is the caller's duty). Blobs and journals
 // are separate name spaces. A store and its open blobs are thread-safe; a writer, journal or
 // journal reader belongs to one thread at a time. Every call may block. A full store reports
 // RESOURCE_EXHAUSTED.
@@ -18,6 +19,7 @@ typedef enum store_access {
 
 // Creates the store if `path` is missing or empty.
 MUST_USE status *store_open_directory(const char *path, store_access access, store **out);
+// Close its blobs, writers, journals and readers first.
 void store_close(store *storage);
 
 // Chosen at random when the store was created; tells one database from another.
@@ -37,7 +39,8 @@ MUST_USE status *blob_writer_finish(blob_writer *writer);
 // Frees the writer and deletes the blob.
 void blob_writer_abandon(blob_writer *writer);
 
-// The store bounds its descriptors itself, so any number of blobs may be open.
+// The store bounds its descriptors itself, so any number of blobs may be open. Deleting a blob
+// may make it unreadable even where it is open. An unfinished one opens as some prefix of itself.
 MUST_USE status *blob_open(store *storage, const char *name, blob **out);
 uint64_t blob_size(const blob *source);
 // Reads exactly `size` bytes; DATA_LOSS if the blob is shorter.
@@ -74,7 +77,7 @@ void journal_close(journal *writer);
 
 // Fixes the journal's end, once, for every later reader. No append succeeds afterwards, even when
 // the journal has been deleted. Idempotent, from any process. NOT_FOUND if there is no such
-// journal.
+// journal; DATA_LOSS, with the writer fenced, if the segment that held its end is missing.
 MUST_USE status *store_seal_journal(store *storage, const char *name);
 // Sorted; sealed or not.
 MUST_USE status *store_list_journals(store *storage, string_list *names);

@@ -61,15 +61,6 @@ static status *explain(directory_claim *claim, status *failure) {
   return failure ? status_first(check_journal(&claim->base), failure) : NULL;
 }
 
-static status *grow_segment(segment_writer *base, uint64_t capacity) {
-  directory_segment *segment = CONTAINER_OF(base, directory_segment, base);
-  directory_claim *claim = segment->claim;
-  int result = claim->files->allocate(claim->files, segment->file, capacity);
-  if (result == 0) base->capacity = capacity;
-  return explain(claim,
-                 file_status(result, "extend", open_segment_path(claim, segment->index).text));
-}
-
 static void close_segment(segment_writer *base) {
   directory_segment *segment = CONTAINER_OF(base, directory_segment, base);
   segment->claim->files->close(segment->claim->files, segment->file);
@@ -77,17 +68,31 @@ static void close_segment(segment_writer *base) {
 }
 
 // A sync of blocks that have been written before has no metadata to wait for.
-static status *prewrite(directory_segment *segment, const char *path) {
-  file_system *files = segment->claim->files;
+static int write_zeroes(file_system *files, int file, uint64_t total) {
   uint8_t *zeroes = allocate_zeroed(ZEROES_BYTES, 1);
   int result = 0;
-  for (uint64_t offset = 0; offset < segment->base.capacity && !result; offset += ZEROES_BYTES) {
-    size_t size = MIN_OF(ZEROES_BYTES, segment->base.capacity - offset);
-    result = files->write(files, segment->file, offset, bytes_of(zeroes, size), NO_BYTES);
-    if (!result) result = files->write_back(files, segment->file, offset, size);
+  for (uint64_t offset = 0; offset < total && !result; offset += ZEROES_BYTES) {
+    size_t size = MIN_OF(ZEROES_BYTES, total - offset);
+    result = files->write(files, file, offset, bytes_of(zeroes, size), NO_BYTES);
+    if (!result) result = files->write_back(files, file, offset, size);
   }
   free(zeroes);
-  return file_status(result, "write", path);
+  return result;
+}
+
+static status *set_capacity(directory_segment *segment, uint64_t capacity, bool prewrite) {
+  file_system *files = segment->claim->files;
+  file_path path = open_segment_path(segment->claim, segment->index);
+  TRY(file_status(files->allocate(files, segment->file, capacity), "extend", path.text));
+  if (prewrite) TRY(file_status(write_zeroes(files, segment->file, capacity), "write", path.text));
+  TRY(file_sync(files, segment->file, path.text));
+  segment->base.capacity = capacity;
+  return NULL;
+}
+
+static status *grow_segment(segment_writer *base, uint64_t capacity) {
+  directory_segment *segment = CONTAINER_OF(base, directory_segment, base);
+  return explain(segment->claim, set_capacity(segment, capacity, false));
 }
 
 static status *open_for_writing(directory_claim *claim, uint64_t index, open_mode mode,
@@ -102,7 +107,9 @@ static status *open_for_writing(directory_claim *claim, uint64_t index, open_mod
 // Takes `segment` and `failure`, and hands the segment on once its name is durable.
 static status *publish_segment(directory_segment *segment, status *failure, segment_writer **out) {
   directory_claim *claim = segment->claim;
-  if (!failure) failure = directory_sync(claim->files, claim->folder.text);
+  if (!failure) {
+    failure = status_recode(directory_sync(claim->files, claim->folder.text), STATUS_UNAVAILABLE);
+  }
   if (!failure) {
     *out = &segment->base;
     return NULL;
@@ -113,15 +120,9 @@ static status *publish_segment(directory_segment *segment, status *failure, segm
 }
 
 static status *make_segment(directory_claim *claim, segment_plan plan, segment_writer **out) {
-  file_path path = open_segment_path(claim, plan.index);
   directory_segment *segment;
-  // An earlier attempt's file may have failed a sync, and is not to be trusted.
-  TRY(file_remove(claim->files, path.text));
-  TRY(open_for_writing(claim, plan.index, OPEN_CREATE_NEW, &segment));
-  status *failure = grow_segment(&segment->base, plan.capacity);
-  if (!failure && plan.prewrite) failure = prewrite(segment, path.text);
-  if (!failure) failure = file_sync(claim->files, segment->file, path.text);
-  return publish_segment(segment, failure, out);
+  TRY(open_for_writing(claim, plan.index, OPEN_CREATE, &segment));
+  return publish_segment(segment, set_capacity(segment, plan.capacity, plan.prewrite), out);
 }
 
 static status *create_segment(journal_claim *base, segment_plan plan, segment_writer **out) {
@@ -312,6 +313,7 @@ static status *delete_journal(store *storage, const char *name) {
 }
 
 const journal_backend directory_journals = {
+    .preallocates = true,
     .create = create_journal,
     .check = check_journal,
     .release = release_journal,

@@ -70,23 +70,28 @@ static status *judge_host_file(directory_store *directory, const char *name, hos
       path.text);
 }
 
+static status *judge_host_files(directory_store *directory, bool alone, bool remote) {
+  host_identity self = directory->files->host(directory->files);
+  string_list names = {0};
+  status *failure = directory_list(directory->files, PATH("%s/hosts", directory->root), &names);
+  for (size_t i = 0; i < names.count && !failure; i++) {
+    failure = judge_host_file(directory, names.items[i], self, alone, remote);
+  }
+  string_list_free(&names);
+  return failure;
+}
+
 status *tenancy_claim_host(directory_store *directory, bool alone) {
   file_system *files = directory->files;
   volume facts;
   TRY(file_status(files->describe(files, directory->root, &facts), "examine", directory->root));
-  host_identity self = files->host(files);
-  file_path own = host_file(directory, self), folder = path_format("%s/hosts", directory->root);
+  file_path own = host_file(directory, files->host(files));
   bool already_claimed = files->exists(files, own.text) == 0;
   // Claim, then look: of two hosts that race, at least one sees the other.
   TRY(file_create_empty(files, own.text));
-  string_list names = {0};
-  status *failure = directory_list(files, folder.text, &names);
-  for (size_t i = 0; i < names.count && !failure; i++) {
-    failure = judge_host_file(directory, names.items[i], self, alone, facts.remote);
-  }
-  string_list_free(&names);
+  status *failure = judge_host_files(directory, alone, facts.remote);
   if (failure && !already_claimed) status_free(file_remove(files, own.text));
-  return failure ? failure : directory_sync(files, folder.text);
+  return failure ? failure : directory_sync(files, PATH("%s/hosts", directory->root));
 }
 
 void tenancy_release_host(directory_store *directory) {
@@ -95,7 +100,9 @@ void tenancy_release_host(directory_store *directory) {
   status *failure = enter_gate(directory, deadline_after(SECOND_US), &gate);
   if (!failure) {
     if (files->lock(files, directory->lock_file, LOCK_MODE_EXCLUSIVE) == 0) {
-      failure = file_remove(files, host_file(directory, files->host(files)).text);
+      // Other containers of this boot have files of their own.
+      failure = judge_host_files(directory, true, true);
+      status_free(file_remove(files, host_file(directory, files->host(files)).text));
     }
     // Before the gate, or the next process in would find the store taken.
     files->close(files, directory->lock_file);

@@ -36,24 +36,43 @@ static status *missing_segment(const scanner *scan, uint64_t index) {
                     index, scan->name, scan->segment->location);
 }
 
+// The writer always leaves room for one more header.
+static status *check_not_cut_short(const scanner *scan, uint64_t used_bytes) {
+  if (!scan->storage->backend->journals->preallocates) return NULL;
+  if (blob_size(scan->segment) >= used_bytes + frame_bytes(0)) return NULL;
+  return status_new(STATUS_DATA_LOSS, "%s has been cut short, and the end of journal %s is lost",
+                    scan->segment->location, scan->name);
+}
+
+static status *check_nothing_follows(scanner *scan, const frame *last) {
+  const uint64_t *index = &scan->indexes.items[scan->position];
+  switch (last->kind) {
+    case FRAME_CLOSE:
+      return NULL;
+    case FRAME_RECORD:
+      return check_not_cut_short(scan, last->offset + frame_bytes(last->body_size));
+    case FRAME_ROLL:
+      if (scan->position + 1 == scan->indexes.count || index[1] != *index + 1) {
+        return missing_segment(scan, *index + 1);
+      }
+      TRY(scanner_enter(scan, scan->position + 1));
+      return check_not_cut_short(scan, 0);
+  }
+  // No frame at all. But a segment is trimmed only once a later one holds a record.
+  return *index > 0 ? missing_segment(scan, *index - 1) : check_not_cut_short(scan, 0);
+}
+
 static status *find_durable_end(scanner *scan, uint64_t *end) {
   frame last;
   TRY(find_last_frame(scan, &last));
-  *end = last.number;
-  const uint64_t *index = &scan->indexes.items[scan->position];
-  // A segment is trimmed only once a later one holds a record.
-  if (!last.kind && *index > 0) return missing_segment(scan, *index - 1);
-  bool has_successor = scan->position + 1 < scan->indexes.count && index[1] == *index + 1;
-  if (last.kind == FRAME_ROLL && !has_successor) return missing_segment(scan, *index + 1);
-  if (last.kind != FRAME_RECORD) return NULL;
-
-  bytes whole;
-  TRY(scanner_load(scan, &last, &whole));
-  if (!whole.size) return NULL;
-  *end = last.number + 1;
-  const store_backend *backend = scan->storage->backend;
-  if (!backend->journals->harden_segment) return NULL;
-  return backend->journals->harden_segment(scan->storage, scan->name, *index, last.offset, whole);
+  TRY(check_nothing_follows(scan, &last));
+  bytes whole = NO_BYTES;
+  if (last.kind == FRAME_RECORD) TRY(scanner_load(scan, &last, &whole));
+  *end = last.number + (whole.size > 0);
+  const journal_backend *backend = scan->storage->backend->journals;
+  if (!whole.size || !backend->harden_segment) return NULL;
+  return backend->harden_segment(scan->storage, scan->name, scan->indexes.items[scan->position],
+                                 last.offset, whole);
 }
 
 static status *propose_end(store *storage, const char *name, journal_label unsealed) {

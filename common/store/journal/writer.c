@@ -31,6 +31,7 @@ struct journal {
   // The preparing job's while `preparing`, otherwise the appending thread's.
   segment_plan next_plan;
   segment_writer *next;
+  status *next_failure;
 
   mutex lock; // Guards the rest.
   condition prepared;
@@ -76,8 +77,8 @@ static status *make_next_segment(journal *writer) {
 
 static void prepare_in_background(void *argument) {
   journal *writer = argument;
-  // The roll tries again, and reports what goes wrong then.
-  status_free(make_next_segment(writer));
+  // The roll tries again after a lack of space, but not after what may be a failed sync.
+  writer->next_failure = status_unless(make_next_segment(writer), STATUS_RESOURCE_EXHAUSTED);
   mutex_lock(&writer->lock);
   writer->preparing = false;
   condition_signal(&writer->prepared);
@@ -119,6 +120,7 @@ static status *write_frame(journal *writer, frame_kind kind, bytes body) {
 
 static status *roll(journal *writer, uint64_t needed) {
   wait_for_preparation(writer);
+  TRY(status_copy(writer->next_failure));
   if (!writer->next) {
     // Space is probably short, so ask for little.
     writer->next_plan =
@@ -222,6 +224,7 @@ void journal_close(journal *writer) {
   if (writer->next) writer->backend->close_segment(writer->next);
   writer->backend->release(writer->claim);
   status_free(writer->failure);
+  status_free(writer->next_failure);
   ARRAY_FREE(&writer->past);
   ARRAY_FREE(&writer->spares);
   free(writer->name);
