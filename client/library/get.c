@@ -7,7 +7,7 @@ typedef struct row_read {
   call_limits limits;
   stele_get_done *done;
   void *context;
-  row_reader reader;
+  row_assembler assembler;
   size_t key_size;
   uint8_t key[]; // And a NUL, which makes it its own successor.
 } row_read;
@@ -16,7 +16,7 @@ static void row_read_end(row_read *read, status *failure, const stele_row *row) 
   read->done(read->context, to_error(failure), failure ? NULL : row);
   pager_close(read->pages);
   cancel_token_release(read->limits.cancel);
-  row_reader_free(&read->reader);
+  row_assembler_free(&read->assembler);
   free(read);
 }
 
@@ -24,8 +24,8 @@ static void page_arrived(void *context, status *failure, const page *fetched) {
   row_read *read = context;
   const stele_row *row = NULL, missing = {.key = {read->key, read->key_size}};
   if (!failure) {
-    row_reader_feed(&read->reader, fetched);
-    failure = row_reader_next(&read->reader, &row);
+    row_assembler_feed(&read->assembler, fetched);
+    failure = row_assembler_next(&read->assembler, &row);
   }
   if (failure || row || fetched->is_last) {
     row_read_end(read, failure, row ? row : &missing);

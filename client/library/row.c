@@ -64,65 +64,67 @@ bool stele_cell_int64(const stele_cell *number, int64_t *value) {
   return true;
 }
 
-void row_reader_feed(row_reader *reader, const page *fetched) {
-  reader->block = cell_block_read(fetched->cells);
-  reader->restarting = fetched->restarts_row && reader->in_row;
+void row_assembler_feed(row_assembler *assembler, const page *fetched) {
+  assembler->block = cell_block_read(fetched->cells);
+  assembler->restarting = fetched->restarts_row && assembler->in_row;
 }
 
-static const stele_row *yield(row_reader *reader, bool continues) {
-  reader->in_row = continues;
-  reader->row = (stele_row){reader->row.key, reader->cells.items, reader->cells.count, continues,
-                            reader->restarting};
-  reader->cells.count = reader->kept_cells = 0;
-  reader->restarting = false;
-  return &reader->row;
+static const stele_row *yield(row_assembler *assembler, bool continues) {
+  assembler->in_row = continues;
+  assembler->row = (stele_row){assembler->row.key, assembler->cells.items, assembler->cells.count,
+                               continues, assembler->restarting};
+  assembler->cells.count = assembler->kept_cells = 0;
+  assembler->restarting = false;
+  return &assembler->row;
 }
 
 // The page ends inside a row.
-static status *keep_unfinished(row_reader *reader) {
-  if (reader->kept.heap_bytes == 0) reader->row.key = copy_bytes(&reader->kept, reader->row.key);
-  if (reader->in_parts) return NULL;
-  own_cells(&reader->kept, reader->cells.items + reader->kept_cells,
-            reader->cells.count - reader->kept_cells);
-  reader->kept_cells = reader->cells.count;
-  if (reader->kept.heap_bytes + reader->kept_cells * sizeof(stele_cell) <= STELE_MAX_ROW_BYTES) {
+static status *keep_unfinished(row_assembler *assembler) {
+  if (assembler->kept.heap_bytes == 0)
+    assembler->row.key = copy_bytes(&assembler->kept, assembler->row.key);
+  if (assembler->in_parts) return NULL;
+  own_cells(&assembler->kept, assembler->cells.items + assembler->kept_cells,
+            assembler->cells.count - assembler->kept_cells);
+  assembler->kept_cells = assembler->cells.count;
+  if (assembler->kept.heap_bytes + assembler->kept_cells * sizeof(stele_cell) <=
+      STELE_MAX_ROW_BYTES) {
     return NULL;
   }
   return status_new(STATUS_RESOURCE_EXHAUSTED,
                     "row \"%s\" has more than %zu bytes: filter it, or scan it in parts",
-                    PRINTABLE(from_public(reader->row.key)), STELE_MAX_ROW_BYTES);
+                    PRINTABLE(from_public(assembler->row.key)), STELE_MAX_ROW_BYTES);
 }
 
-status *row_reader_next(row_reader *reader, const stele_row **row) {
+status *row_assembler_next(row_assembler *assembler, const stele_row **row) {
   *row = NULL;
-  if (reader->restarting) {
-    reader->cells.count = 0;
-    const stele_row *notice = yield(reader, false);
-    if (reader->in_parts) *row = notice;
+  if (assembler->restarting) {
+    assembler->cells.count = 0;
+    const stele_row *notice = yield(assembler, false);
+    if (assembler->in_parts) *row = notice;
     if (*row) return NULL;
   }
-  if (!reader->in_row && reader->kept.heap_bytes) arena_free(&reader->kept);
+  if (!assembler->in_row && assembler->kept.heap_bytes) arena_free(&assembler->kept);
 
-  while (cell_block_next(&reader->block)) {
-    const cell *next = &reader->block.current;
-    if (!reader->in_row) reader->row.key = to_public(next->row);
-    reader->in_row = true;
-    ARRAY_PUSH(&reader->cells,
+  while (cell_block_next(&assembler->block)) {
+    const cell *next = &assembler->block.current;
+    if (!assembler->in_row) assembler->row.key = to_public(next->row);
+    assembler->in_row = true;
+    ARRAY_PUSH(&assembler->cells,
                (stele_cell){to_public(next->family), to_public(next->qualifier), next->timestamp_us,
                             to_public(next->value), to_public(next->label)});
-    if (reader->block.ends_row) {
-      *row = yield(reader, false);
+    if (assembler->block.ends_row) {
+      *row = yield(assembler, false);
       return NULL;
     }
   }
-  TRY(cell_block_finish(&reader->block));
-  if (reader->cells.count == reader->kept_cells) return NULL;
-  TRY(keep_unfinished(reader));
-  if (reader->in_parts) *row = yield(reader, true);
+  TRY(cell_block_finish(&assembler->block));
+  if (assembler->cells.count == assembler->kept_cells) return NULL;
+  TRY(keep_unfinished(assembler));
+  if (assembler->in_parts) *row = yield(assembler, true);
   return NULL;
 }
 
-void row_reader_free(row_reader *reader) {
-  ARRAY_FREE(&reader->cells);
-  arena_free(&reader->kept);
+void row_assembler_free(row_assembler *assembler) {
+  ARRAY_FREE(&assembler->cells);
+  arena_free(&assembler->kept);
 }

@@ -18,7 +18,7 @@ typedef struct source {
 
   bool exhausted; // `cells` is the last page.
   buffer cells;
-  row_reader reader;
+  row_assembler assembler;
   const stele_row *head; // Its next row.
 } source;
 
@@ -97,7 +97,7 @@ static step_result turn_page(stele_scan *scan, source *from) {
   from->cells = from->next_cells;
   from->next_cells = spare;
   from->next_page.cells = buffer_bytes(&from->cells);
-  row_reader_feed(&from->reader, &from->next_page);
+  row_assembler_feed(&from->assembler, &from->next_page);
   scan->stats.rows_seen += from->next_page.stats.rows_seen;
   scan->stats.cells_seen += from->next_page.stats.cells_seen;
   from->exhausted = from->next_page.is_last;
@@ -133,7 +133,7 @@ static step_result step(stele_scan *scan, const stele_row **row) {
   if (scan->rows_left == 0) return STEP_DONE;
   while (scan->sorted < scan->queued && !scan->failure) {
     source *from = scan->queue[scan->sorted];
-    scan->failure = row_reader_next(&from->reader, &from->head);
+    scan->failure = row_assembler_next(&from->assembler, &from->head);
     if (from->head) {
       sort_in(scan, from);
     } else if (from->exhausted) {
@@ -181,7 +181,7 @@ static stele_scan *scan_new(stele_table *table, const stele_scan_options *option
     request.rows = scan_rows(&pool, options, (uint8_t)i);
     scan->sources[i] = (source){.scan = scan,
                                 .pages = pager_open(table->client->routes, table->name, &request),
-                                .reader.in_parts = options->in_parts};
+                                .assembler.in_parts = options->in_parts};
     scan->queue[i] = &scan->sources[i];
     arena_free(&pool);
   }
@@ -215,7 +215,7 @@ static stele_error *scan_free(stele_scan *scan) {
     status_free(from->failure);
     buffer_free(&from->next_cells);
     buffer_free(&from->cells);
-    row_reader_free(&from->reader);
+    row_assembler_free(&from->assembler);
   }
   stele_cancel_free(scan->call.cancel);
   status *failure = scan->failure;

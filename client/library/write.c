@@ -10,17 +10,17 @@ typedef struct pending_write {
 static void write_ended(void *context, status *failure, const operation_result *result) {
   pending_write pending = *(pending_write *)context;
   free(context);
-  row_reader reader = {0};
+  row_assembler assembler = {0};
   const stele_row *made = NULL;
   if (!failure && result->cells.size) {
-    row_reader_feed(&reader, &(page){.cells = result->cells});
+    row_assembler_feed(&assembler, &(page){.cells = result->cells});
     // The write has been applied, which any other code would deny.
-    failure = status_recode(row_reader_next(&reader, &made), STATUS_OUTCOME_UNKNOWN);
+    failure = status_recode(row_assembler_next(&assembler, &made), STATUS_OUTCOME_UNKNOWN);
   }
   stele_write_result outcome = {.matched = result && result->matched,
                                 .row = made ? *made : (stele_row){.key = to_public(pending.row)}};
   pending.done(pending.context, to_error(failure), failure ? NULL : &outcome);
-  row_reader_free(&reader);
+  row_assembler_free(&assembler);
 }
 
 void stele_write_async(stele_table *table, const stele_mutation *changes, const stele_call *call,
