@@ -50,4 +50,6 @@ foreach(example webtable profiles chat trucks)
   target_link_libraries(example-${example} PRIVATE stele_shared)
 endforeach()
 
-add_subdirectory(cli)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
+  add_subdirectory(cli)
+endif()

@@ -11,6 +11,9 @@
 enum { MAX_REQUEST_RANGES = 1024 };
 #define MAX_REQUEST_KEY_BYTES (256 * KIB)
 
+// A row whose cursor is refused this often, with no row finished in between, would never end.
+enum { MAX_RESTARTS = 8 };
+
 struct pager {
   routed_call call;
   router *routes;
@@ -24,6 +27,7 @@ struct pager {
   bytes request_edge; // Where the latest request stops, in read order; empty at the table's edge.
   uint64_t cursor;
   bool in_row; // The reader holds the start of a row.
+  unsigned restarts;
 
   call_limits limits;
   page_done *done;
@@ -113,6 +117,7 @@ static status *take_page(pager *pages, const operation_result *result, page *out
                 .stats = result->stats};
   pages->cursor = result->cursor;
   pages->in_row = result->cursor != 0;
+  if (result->row_count || !result->cursor) pages->restarts = 0;
   if (result->cursor) {
     bytes row;
     TRY(find_unfinished_row(result->cells, &row));
@@ -142,7 +147,8 @@ static void submit(pager *pages) {
 
 static void finish_page(routed_call *call, status *failure, const operation_result *result) {
   pager *pages = CONTAINER_OF(call, pager, call);
-  if (status_is(failure, STATUS_ABORTED) && call->request.read.cursor) {
+  if (status_is(failure, STATUS_ABORTED) && call->request.read.cursor &&
+      pages->restarts++ < MAX_RESTARTS) {
     status_free(failure);
     call->request.read.cursor = 0;
     submit(pages);
