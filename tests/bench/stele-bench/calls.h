@@ -1,0 +1,40 @@
+// The calls that workloads are made of, through libstele. Each checks what it reads, and then runs
+// the slot's second half or finishes it.
+#pragma once
+
+#include "tests/bench/stele-bench/driver.h"
+
+#define BENCH_FAMILY "f"
+#define BENCH_QUALIFIER stele_text("v")
+
+enum { INSERT_WINDOW = 1 << 20 };
+
+// Rows added past the loaded ones.
+typedef struct insertions {
+  atomic_uint_fast64_t begun, settled; // All below `settled` have been acknowledged.
+  mutex lock;
+  bool acknowledged[INSERT_WINDOW]; // A ring, from `settled` on.
+} insertions;
+
+// A slot's job.
+typedef struct target {
+  const bench_settings *settings;
+  const value_source *values;
+  stele_table *table;
+  const stele_filter *latest_fifty;
+  uint64_t rows;
+  zipfian ranks;
+  insertions *inserts;
+} target;
+
+// These act on the slot's `row`.
+void call_read(slot *self);
+void call_write(slot *self);
+void call_increment(slot *self);
+// Writes the next new row.
+void call_insert(slot *self);
+// `rows_left` rows from `row` on, which all exist.
+void call_scan(slot *self);
+// Version number `index` of the one wide row, and its newest fifty.
+void call_write_version(slot *self);
+void call_read_latest_fifty(slot *self);
