@@ -53,7 +53,7 @@ static void note_read(tablet *self, const read_request *request) {
 
 status *tablet_read_inline(tablet *self, const read_request *request, operation_done *done,
                            void *context) {
-  uint64_t space[1024];
+  uint64_t space[2048];
   open_read read = {.pool = arena_over(space, sizeof space)};
   cell_block_writer page = {0};
   operation_result result = {0};

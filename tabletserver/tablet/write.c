@@ -182,7 +182,7 @@ status *tablet_write(tablet *self, const write_request *request, bool must_not_b
 
   if (must_not_block) activity_note(&self->requests, ACTIVITY_WRITE, request->row);
 
-  uint64_t space[512];
+  uint64_t space[2048];
   attempt write = {self, request, done, context, arena_over(space, sizeof space), false, {0}};
   status *failure = write_locking(&write, true);
   if (!must_not_block && status_is(failure, STATUS_WOULD_BLOCK)) {
