@@ -40,6 +40,15 @@ static int compare_times(const void *a, const void *b) {
   return (left > right) - (left < right);
 }
 
+static void measure_creation(bench *run) {
+  journal *writer;
+  int64_t start = steady_time_us();
+  must(journal_create(run->storage, new_name(run->name), &writer));
+  printf("create a journal: %" PRId64 " us\n", steady_time_us() - start);
+  journal_close(writer);
+  must(store_delete_journal(run->storage, run->name));
+}
+
 static void measure_appends(bench *run, size_t record_bytes, const char *remark) {
   journal *writer;
   must(journal_create(run->storage, new_name(run->name), &writer));
@@ -63,13 +72,11 @@ static void measure_appends(bench *run, size_t record_bytes, const char *remark)
 
 static void measure_recovery(bench *run) {
   journal *writer;
-  int64_t start = steady_time_us();
   must(journal_create(run->storage, new_name(run->name), &writer));
-  printf("create a journal: %" PRId64 " us\n", steady_time_us() - start);
   for (size_t size = 0; size < REPLAY_BYTES; size += 128 * KIB) {
     must(journal_append(writer, bytes_of(run->data, 128 * KIB)));
   }
-  start = steady_time_us();
+  int64_t start = steady_time_us();
   must(store_seal_journal(run->storage, run->name));
   printf("seal 256 MiB: %" PRId64 " us\n", steady_time_us() - start);
   journal_close(writer);
@@ -120,6 +127,7 @@ int main(int argc, char **argv) {
   rng random = {0};
   for (size_t i = 0; i < MIB; i++) run.data[i] = (uint8_t)rng_next(&random);
 
+  measure_creation(&run);
   const size_t sizes[] = {128, KIB, 4 * KIB, 16 * KIB, 64 * KIB, MIB};
   for (size_t i = 0; i < COUNT_OF(sizes); i++) measure_appends(&run, sizes[i], "");
   pthread_t blobs = thread_start("blobs", keep_writing_blobs, &run);

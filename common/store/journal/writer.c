@@ -8,7 +8,11 @@
 
 // Above this mean record size, writing a segment twice costs more than its cheaper syncs save.
 #define PREWRITE_BELOW_BYTES (32 * KIB)
-enum { SEGMENT_GROWTH = 4, MAX_SPARE_SEGMENTS = 4 };
+enum {
+  SEGMENT_GROWTH = 4,
+  MAX_SPARE_SEGMENTS = 16,
+  PLENTY_SEGMENTS = 128, // With room for fewer than this, a store cannot afford spares.
+};
 
 typedef struct past_segment {
   uint64_t index, end; // It holds no record from `end` on.
@@ -192,15 +196,17 @@ status *journal_check(journal *writer) {
 // ---- Trimming and closing
 
 // Takes the next segment that must be deleted, keeping some as spares on the way.
-static bool take_trimmed(journal *writer, uint64_t first_needed, uint64_t *index) {
-  bool found = false;
+static bool take_trimmed(journal *writer, uint64_t first_needed, size_t max_spares,
+                         uint64_t *index) {
   mutex_lock(&writer->lock);
+  bool found = writer->spares.count > max_spares;
+  if (found) *index = writer->spares.items[--writer->spares.count];
   while (!found && writer->past.count > 0) {
     past_segment oldest = writer->past.items[0];
     if (oldest.end > first_needed || oldest.index >= writer->trimmable_below) break;
     memmove(writer->past.items, writer->past.items + 1, --writer->past.count * sizeof oldest);
     *index = oldest.index;
-    found = !oldest.worth_recycling || writer->spares.count == MAX_SPARE_SEGMENTS;
+    found = !oldest.worth_recycling || writer->spares.count == max_spares;
     if (!found) ARRAY_PUSH(&writer->spares, oldest.index);
   }
   mutex_unlock(&writer->lock);
@@ -208,7 +214,10 @@ static bool take_trimmed(journal *writer, uint64_t first_needed, uint64_t *index
 }
 
 status *journal_trim(journal *writer, uint64_t first_needed) {
-  for (uint64_t index; take_trimmed(writer, first_needed, &index);) {
+  store *storage = writer->storage;
+  bool plenty = store_free_bytes(storage) >= PLENTY_SEGMENTS * storage->full_segment_bytes;
+  size_t max_spares = plenty ? MAX_SPARE_SEGMENTS : 0;
+  for (uint64_t index; take_trimmed(writer, first_needed, max_spares, &index);) {
     TRY(status_wrap(writer->backend->delete_segment(writer->claim, index), "cannot trim journal %s",
                     writer->name));
   }

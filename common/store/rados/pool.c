@@ -9,11 +9,15 @@
 // A long read is cut into pieces that travel and are checksummed side by side.
 #define READ_PIECE_BYTES MIB
 
-// librados waits for ever unless told otherwise. Ceph's configuration file overrides these.
-static const char *const default_settings[][2] = {
-    {"client_mount_timeout", "15"},
-    {"rados_mon_op_timeout", "15"},
-    {"rados_osd_op_timeout", "60"}, // Ceph can take half a minute to route around a silent OSD.
+// Left alone, librados waits five minutes for a monitor, and for ever for anything else.
+static const struct {
+  const char *name;
+  double cephs_default;
+  const char *seconds;
+} timeouts[] = {
+    {"client_mount_timeout", 300, "15"},
+    {"rados_mon_op_timeout", 0, "15"},
+    {"rados_osd_op_timeout", 0, "60"}, // Ceph can take half a minute to route around a silent OSD.
 };
 
 typedef struct address {
@@ -34,11 +38,21 @@ static status *parse_address(char *text, address *parts) {
                     "write it as " RADOS_SCHEME "POOL/PREFIX or " RADOS_SCHEME "USER@POOL/PREFIX");
 }
 
+// Keeps those that the configuration has set.
+static status *set_timeouts(rados_t cluster) {
+  for (size_t i = 0; i < COUNT_OF(timeouts); i++) {
+    char value[64];
+    int result = rados_conf_get(cluster, timeouts[i].name, value, sizeof value);
+    if (result == 0 && strtod(value, NULL) == timeouts[i].cephs_default) {
+      result = rados_conf_set(cluster, timeouts[i].name, timeouts[i].seconds);
+    }
+    if (result < 0) return status_from_errno(-result, "cannot set Ceph's %s", timeouts[i].name);
+  }
+  return NULL;
+}
+
 static status *connect_to_cluster(pool *objects, const char *user) {
   int result = rados_create(&objects->cluster, user);
-  for (size_t i = 0; i < COUNT_OF(default_settings) && result == 0; i++) {
-    result = rados_conf_set(objects->cluster, default_settings[i][0], default_settings[i][1]);
-  }
   if (result < 0) return status_from_errno(-result, "cannot start librados");
   result = rados_conf_read_file(objects->cluster, NULL);
   if (result == 0) result = rados_conf_parse_env(objects->cluster, NULL);
@@ -46,6 +60,7 @@ static status *connect_to_cluster(pool *objects, const char *user) {
     return status_from_errno(-result, "cannot read Ceph's configuration, from the file that "
                                       "CEPH_CONF names or else /etc/ceph/ceph.conf");
   }
+  TRY(set_timeouts(objects->cluster));
   result = rados_connect(objects->cluster);
   if (result == 0) return NULL;
   return status_from_errno(-result, "cannot connect to Ceph; check that its monitors are up, and "
@@ -124,6 +139,10 @@ status *pool_measure(pool *objects, const char *object, uint64_t *size) {
 
 static status *judge(const batch *running, const batch_item *item, int result) {
   if (result == -ENOENT && running->gaps == GAPS_ALLOWED) result = 0;
+  if (result == -ENOENT && item->destination) {
+    return status_recode(pool_status(running->objects, result, "read", item->object.text),
+                         STATUS_DATA_LOSS);
+  }
   if (result < 0 || !item->destination || (size_t)result == item->size) {
     return pool_status(running->objects, result, item->destination ? "read" : "write",
                        item->object.text);

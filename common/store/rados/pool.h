@@ -37,7 +37,7 @@ MUST_USE status *pool_measure(pool *objects, const char *object, uint64_t *size)
 enum { BATCH_WIDTH = 8 };
 
 typedef enum batch_gaps {
-  GAPS_FAIL,    // A missing object is NOT_FOUND, and a short one DATA_LOSS.
+  GAPS_FAIL,    // Reading a missing or short object is DATA_LOSS.
   GAPS_ALLOWED, // They are passed over, and read as zeroes.
 } batch_gaps;
 

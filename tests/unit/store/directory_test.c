@@ -238,23 +238,29 @@ START_TEST(a_full_disk_refuses_writes_until_there_is_space) {
 }
 END_TEST
 
-START_TEST(a_trimmed_journal_reuses_its_segments) {
+START_TEST(trimmed_segments_are_reused_unless_space_is_short) {
   store *storage;
   ASSERT_OK(open_from(1, 1, &storage));
   journal *writer;
   ASSERT_OK(journal_create(storage, "log", &writer));
   uint64_t count = 0;
-  size_t allocation = 0;
-  for (int round = 0; round < 40; round++) {
-    if (round == 20) allocation = simulated_disk_arm(disk, (disk_fault){.calls = CALL_ALLOCATE});
-    ASSERT_OK(journal_trim(writer, count));
-    // The first round leaves more spares than the later ones need.
-    ASSERT_OK(append_numbered(writer, RECORD_BYTES, &count, count + (round ? 25 : 300)));
+  ASSERT_OK(append_numbered(writer, RECORD_BYTES, &count, 1000));
+  ASSERT_OK(journal_trim(writer, count));
+  uint64_t segment_bytes = storage->full_segment_bytes;
+  ck_assert_uint_le(simulated_disk_usage(disk, "journals/").bytes, 18 * segment_bytes);
+  // The segment after the current one may be in the making; none after that is allocated.
+  ASSERT_OK(append_numbered(writer, RECORD_BYTES, &count, count + 50));
+  size_t allocation = simulated_disk_arm(disk, (disk_fault){.calls = CALL_ALLOCATE});
+  for (int round = 0; round < 10; round++) {
+    ASSERT_OK(append_numbered(writer, RECORD_BYTES, &count, count + 100));
+    ASSERT_OK(journal_trim(writer, count - 10));
   }
   ck_assert(!simulated_disk_struck(disk, allocation));
-  ck_assert_uint_le(simulated_disk_usage(disk, "journals/").bytes,
-                    16 * storage->full_segment_bytes);
-  ck_assert_uint_eq(recover_numbered(storage, "log", RECORD_BYTES, count - 25), count);
+
+  simulated_disk_set_free_bytes(disk, segment_bytes);
+  ASSERT_OK(journal_trim(writer, count - 10));
+  ck_assert_uint_le(simulated_disk_usage(disk, "journals/").bytes, 3 * segment_bytes);
+  ck_assert_uint_eq(recover_numbered(storage, "log", RECORD_BYTES, count - 10), count);
   journal_close(writer);
   store_close(storage);
 }
@@ -286,6 +292,6 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, a_remote_disk_opens_after_a_crash_only_where_it_was);
   tcase_add_test(tests, open_blobs_share_few_descriptors);
   tcase_add_test(tests, a_full_disk_refuses_writes_until_there_is_space);
-  tcase_add_test(tests, a_trimmed_journal_reuses_its_segments);
+  tcase_add_test(tests, trimmed_segments_are_reused_unless_space_is_short);
   tcase_add_test(tests, big_records_are_written_once);
 }
