@@ -6,6 +6,8 @@
 #include "common/wire/message.h"
 #include "google/bigtable/v2/bigtable.pb-c.h"
 
+#define DATA_METHOD(name) "/google.bigtable.v2.Bigtable/" name
+
 // A generated name, less its package.
 #define DATA_TYPE(name) Google__Bigtable__V2__##name
 #define DATA_CONSTANT(name) GOOGLE__BIGTABLE__V2__##name

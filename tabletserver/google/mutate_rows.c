@@ -1,5 +1,6 @@
-// MutateRows. A window of entries is in flight at once, and those on one row take turns, in the
-// order of the request.
+// MutateRows. A window of writes is in flight at once. Entries on one row take turns, in the order
+// of the request; so that they need not wait for a sync each, a run of them goes as one write, and
+// only if that is refused do they go one by one.
 //
 // Once an entry may have been applied, the call itself ends OK whatever else happens: after a
 // failed call, clients send every entry again.
@@ -13,14 +14,20 @@
 
 enum { MAX_WRITES_IN_FLIGHT = 1024 };
 #define MAX_BYTES_IN_FLIGHT (8 * MIB)
+#define MAX_RUN_BYTES MIB
 #define RESULT_MESSAGE_BYTES (64 * KIB)
 
 typedef struct batch batch;
 
 typedef struct entry {
   batch *owner;
+  const write_request *request;
   size_t weight_bytes;
+  bool goes_alone;
   struct entry *next_on_row;
+  // In the first entry of a run in flight: the entry after the run, and the run's weight.
+  struct entry *run_end;
+  size_t run_bytes;
   STAILQ_ENTRY(entry) ready_link;
 } entry;
 
@@ -30,8 +37,7 @@ struct batch {
   call_limits limits;
   arena pool;
   const char *table;
-  write_request *writes;
-  entry *entries; // One for each write.
+  entry *entries;
 
   mutex lock;                 // Guards the rest.
   STAILQ_HEAD(, entry) ready; // Not yet sent, and first on their rows.
@@ -46,19 +52,31 @@ struct batch {
 static size_t weight_of(const write_request *request) {
   size_t weight = request->row.size;
   for (size_t i = 0; i < request->mutations.count; i++) {
-    weight += request->mutations.items[i].qualifier.size + request->mutations.items[i].value.size;
+    const mutation *change = &request->mutations.items[i];
+    weight += sizeof *change + change->qualifier.size + change->value.size;
   }
   return weight;
 }
 
-static void queue_entries(batch *work, size_t count) {
+// A write has one token, and takes one reading of the server's clock.
+static bool must_go_alone(const write_request *request) {
+  for (size_t i = 0; i < request->mutations.count; i++) {
+    if (request->mutations.items[i].timestamp_us == SERVER_TIMESTAMP) return true;
+  }
+  return request->idempotency_token.size > 0;
+}
+
+static void queue_entries(batch *work, const write_request *writes, size_t count) {
   work->entries = ARENA_NEW(&work->pool, entry, count);
   STAILQ_INIT(&work->ready);
   map last_on_row = {0};
   for (size_t i = 0; i < count; i++) {
     entry *next = &work->entries[i];
-    *next = (entry){.owner = work, .weight_bytes = weight_of(&work->writes[i])};
-    entry *previous = map_put(&last_on_row, work->writes[i].row, next);
+    *next = (entry){.owner = work,
+                    .request = &writes[i],
+                    .weight_bytes = weight_of(&writes[i]),
+                    .goes_alone = must_go_alone(&writes[i])};
+    entry *previous = map_put(&last_on_row, writes[i].row, next);
     if (previous) {
       previous->next_on_row = next;
     } else {
@@ -122,27 +140,47 @@ static void finish(batch *work) {
   free(work);
 }
 
-static entry *take_ready(batch *work) {
-  entry *next = STAILQ_FIRST(&work->ready);
-  if (!next || work->writes_in_flight >= MAX_WRITES_IN_FLIGHT ||
+static entry *take_run(batch *work) {
+  entry *first = STAILQ_FIRST(&work->ready);
+  if (!first || work->writes_in_flight >= MAX_WRITES_IN_FLIGHT ||
       work->bytes_in_flight >= MAX_BYTES_IN_FLIGHT) {
     return NULL;
   }
   STAILQ_REMOVE_HEAD(&work->ready, ready_link);
+  first->run_bytes = first->weight_bytes;
+  entry *end = first->next_on_row;
+  for (; end && !first->goes_alone && !end->goes_alone; end = end->next_on_row) {
+    if (first->run_bytes + end->weight_bytes > MAX_RUN_BYTES) break;
+    first->run_bytes += end->weight_bytes;
+  }
+  first->run_end = end;
   work->writes_in_flight++;
-  work->bytes_in_flight += next->weight_bytes;
-  return next;
+  work->bytes_in_flight += first->run_bytes;
+  return first;
 }
 
-static operation_done entry_done;
+static bool is_joined(const entry *first) {
+  return first->run_end != first->next_on_row;
+}
 
-static void send_entry(batch *work, entry *next) {
+static operation_done run_done;
+
+static void send_run(batch *work, entry *first) {
   if (rpc_is_cancelled(work->call)) {
-    entry_done(next, status_new(STATUS_CANCELLED, "the call ended before this entry's turn"), NULL);
-  } else {
-    router_write(work->routes, work->table, &work->writes[next - work->entries], work->limits,
-                 entry_done, next);
+    run_done(first, status_new(STATUS_CANCELLED, "the call ended before this entry's turn"), NULL);
+    return;
   }
+  write_request request = *first->request;
+  ARRAY(mutation) joined = {0};
+  if (is_joined(first)) {
+    for (const entry *member = first; member != first->run_end; member = member->next_on_row) {
+      mutation_list own = member->request->mutations;
+      for (size_t i = 0; i < own.count; i++) ARRAY_PUSH(&joined, own.items[i]);
+    }
+    request.mutations = (mutation_list){joined.items, joined.count};
+  }
+  router_write(work->routes, work->table, &request, work->limits, run_done, first);
+  ARRAY_FREE(&joined);
 }
 
 // Sends what the window allows, and ends the call after the last result. Releases the lock. A
@@ -154,9 +192,9 @@ static void drive(batch *work) {
   }
   work->is_driven = true;
   rpc_gather_begin();
-  for (entry *next; (next = take_ready(work));) {
+  for (entry *next; (next = take_run(work));) {
     mutex_unlock(&work->lock);
-    send_entry(work, next);
+    send_run(work, next);
     mutex_lock(&work->lock);
   }
   work->is_driven = false;
@@ -166,25 +204,37 @@ static void drive(batch *work) {
   rpc_gather_end();
 }
 
-static void entry_done(void *context, status *failure, const operation_result *result) {
+// Whether a failure, which changed nothing, may be the fault of only some of a run's entries.
+static bool blames_contents(const status *failure) {
+  return status_is(failure, STATUS_INVALID_ARGUMENT) || status_is(failure, STATUS_NOT_FOUND) ||
+         status_is(failure, STATUS_FAILED_PRECONDITION);
+}
+
+static void run_done(void *context, status *failure, const operation_result *result) {
   (void)result;
-  entry *done = context;
-  batch *work = done->owner;
+  entry *first = context;
+  batch *work = first->owner;
   mutex_lock(&work->lock);
-  record_result(work, (size_t)(done - work->entries), failure);
+  bool goes_again = is_joined(first) && blames_contents(failure);
+  for (entry *member = first; member != first->run_end; member = member->next_on_row) {
+    member->goes_alone = true;
+    if (!goes_again) record_result(work, (size_t)(member - work->entries), failure);
+  }
   status_free(failure);
   work->writes_in_flight--;
-  work->bytes_in_flight -= done->weight_bytes;
-  if (done->next_on_row) STAILQ_INSERT_HEAD(&work->ready, done->next_on_row, ready_link);
+  work->bytes_in_flight -= first->run_bytes;
+  entry *next = goes_again ? first : first->run_end;
+  if (next) STAILQ_INSERT_HEAD(&work->ready, next, ready_link);
   drive(work);
 }
 
 static status *parse(batch *work, bytes encoded) {
   MutateRowsRequest *wire;
+  write_request *writes;
   TRY(request_unpack(&work->pool, DATA_DESCRIPTOR(mutate_rows_request), encoded, &wire));
-  TRY(writes_from_wire(&work->pool, wire, &work->writes));
+  TRY(writes_from_wire(&work->pool, wire, &writes));
   work->table = wire->table_name;
-  queue_entries(work, wire->n_entries);
+  queue_entries(work, writes, wire->n_entries);
   return NULL;
 }
 

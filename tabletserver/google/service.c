@@ -5,9 +5,6 @@
 #include "tabletserver/google/methods.h"
 #include "tabletserver/google/table_wire.h"
 
-#define DATA_METHOD(name) "/google.bigtable.v2.Bigtable/" name
-#define TABLE_METHOD(name) "/google.bigtable.admin.v2.BigtableTableAdmin/" name
-
 enum { MAX_WORKERS = 16 };
 
 typedef struct method {

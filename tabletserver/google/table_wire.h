@@ -7,6 +7,8 @@
 #include "common/wire/message.h"
 #include "google/bigtable/admin/v2/bigtable_table_admin.pb-c.h"
 
+#define TABLE_METHOD(name) "/google.bigtable.admin.v2.BigtableTableAdmin/" name
+
 // A generated name, less its package.
 #define ADMIN_TYPE(name) Google__Bigtable__Admin__V2__##name
 #define ADMIN_CONSTANT(name) GOOGLE__BIGTABLE__ADMIN__V2__##name
