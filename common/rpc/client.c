@@ -236,7 +236,7 @@ void rpc_start(rpc_client *client, const char *address, const char *method, byte
       receive_message_op(call),
       receive_status_op(call),
   };
-  rpc_start_batch(call->stream.call, ops, COUNT_OF(ops), rpc_tag_arm(&call->ended, on_replied));
+  rpc_start_batch(call->stream.call, ops, COUNT_OF(ops), &call->ended, on_replied);
 }
 
 typedef struct blocking_call {
@@ -287,7 +287,7 @@ static void on_stream_message(rpc_tag *tag, bool ok);
 
 static void receive_next(outgoing_call *call) {
   grpc_op op = receive_message_op(call);
-  rpc_start_batch(call->stream.call, &op, 1, rpc_tag_arm(&call->progressed, on_stream_message));
+  rpc_start_batch(call->stream.call, &op, 1, &call->progressed, on_stream_message);
 }
 
 static void on_stream_message(rpc_tag *tag, bool ok) {
@@ -317,10 +317,9 @@ rpc_stream *rpc_stream_open(rpc_client *client, const char *address, const char 
   reference_add(&call->stream.references);
 
   grpc_op status_op = receive_status_op(call);
-  rpc_start_batch(call->stream.call, &status_op, 1, rpc_tag_arm(&call->ended, on_stream_status));
+  rpc_start_batch(call->stream.call, &status_op, 1, &call->ended, on_stream_status);
   const grpc_op ops[] = {{.op = GRPC_OP_SEND_INITIAL_METADATA}, receive_headers_op(call)};
-  rpc_start_batch(call->stream.call, ops, COUNT_OF(ops),
-                  rpc_tag_arm(&call->progressed, on_stream_headers));
+  rpc_start_batch(call->stream.call, ops, COUNT_OF(ops), &call->progressed, on_stream_headers);
   rpc_stream *stream = &call->stream;
   sender_release(stream);
   return stream;

@@ -9,7 +9,9 @@ void *rpc_tag_arm(rpc_tag *tag, void (*complete)(rpc_tag *tag, bool ok)) {
   return tag;
 }
 
-void rpc_start_batch(grpc_call *call, const grpc_op *ops, size_t count, void *armed_tag) {
+void rpc_start_batch(grpc_call *call, const grpc_op *ops, size_t count, rpc_tag *tag,
+                     void (*complete)(rpc_tag *tag, bool ok)) {
+  void *armed_tag = rpc_tag_arm(tag, complete);
   INVARIANT(grpc_call_start_batch(call, ops, count, armed_tag, NULL) == GRPC_CALL_OK);
 }
 

@@ -13,7 +13,8 @@ typedef struct rpc_tag {
 
 // Readies `tag` for one event. All that the caller did before is visible to `complete`.
 void *rpc_tag_arm(rpc_tag *tag, void (*complete)(rpc_tag *tag, bool ok));
-void rpc_start_batch(grpc_call *call, const grpc_op *ops, size_t count, void *armed_tag);
+void rpc_start_batch(grpc_call *call, const grpc_op *ops, size_t count, rpc_tag *tag,
+                     void (*complete)(rpc_tag *tag, bool ok));
 
 typedef struct poller {
   grpc_completion_queue *queue;

@@ -104,7 +104,7 @@ static void pump_and_unlock(rpc_stream *stream) {
 
   if (count > 0) {
     reference_add(&stream->references);
-    rpc_start_batch(stream->call, ops, count, rpc_tag_arm(&stream->sent, on_sent));
+    rpc_start_batch(stream->call, ops, count, &stream->sent, on_sent);
     grpc_slice_unref(details);
   }
   if (drained) drained(drained_context);
@@ -208,7 +208,7 @@ void sender_watch_for_close(rpc_stream *stream) {
   mutex_unlock(&stream->lock);
   if (!owed) return;
   reference_add(&stream->references);
-  rpc_start_batch(stream->call, &op, 1, rpc_tag_arm(&stream->closed, on_closed));
+  rpc_start_batch(stream->call, &op, 1, &stream->closed, on_closed);
 }
 
 void sender_when_drained(rpc_stream *stream, void (*ready)(void *context), void *context) {

@@ -265,7 +265,7 @@ void rpc_receive(rpc_call *call, void (*received)(void *context, const bytes *me
   reference_add(&call->stream.references);
   grpc_op op = {.op = GRPC_OP_RECV_MESSAGE,
                 .data.recv_message.recv_message = &call->request.received};
-  rpc_start_batch(call->stream.call, &op, 1, rpc_tag_arm(&call->received, on_received));
+  rpc_start_batch(call->stream.call, &op, 1, &call->received, on_received);
 }
 
 rpc_stream *rpc_call_stream(rpc_call *call) {

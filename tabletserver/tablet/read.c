@@ -131,8 +131,9 @@ status *cursor_read(cursor_table *cursors, uint64_t id, operation_done *done, vo
   open_read *read = map_remove(&cursors->parked, KEY_OF(id));
   mutex_unlock(&cursors->lock);
   if (!read) return status_new(STATUS_ABORTED, "the server no longer holds this read's place");
-  // Reading the row again shows whether a failure is the data's or only this view's.
-  return status_recode(serve_page(cursors, read, done, context), STATUS_ABORTED);
+  status *failure = serve_page(cursors, read, done, context);
+  // The files of a server that has been declared dead may be collected under it.
+  return status_is(failure, STATUS_NOT_FOUND) ? status_recode(failure, STATUS_ABORTED) : failure;
 }
 
 void cursor_table_expire(cursor_table *cursors, int64_t idle_us) {

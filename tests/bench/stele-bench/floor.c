@@ -47,6 +47,10 @@ static grpc_op send_op(exchange *self, grpc_slice contents) {
   return (grpc_op){.op = GRPC_OP_SEND_MESSAGE, .data.send_message.send_message = self->sent};
 }
 
+static void start_batch(exchange *self, const grpc_op *ops, size_t count) {
+  INVARIANT(grpc_call_start_batch(self->call, ops, count, self, NULL) == GRPC_CALL_OK);
+}
+
 static grpc_event next_event(grpc_completion_queue *queue) {
   return grpc_completion_queue_next(queue, gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
 }
@@ -64,7 +68,7 @@ static void answer(exchange *self, grpc_slice reply) {
   };
   size_t first = self->answered ? 1 : 0, end = self->streams ? 2 : COUNT_OF(ops);
   self->answered = true;
-  rpc_start_batch(self->call, ops + first, end - first, self);
+  start_batch(self, ops + first, end - first);
 }
 
 void floor_serve(size_t reply_bytes) {
@@ -127,7 +131,7 @@ static void begin_call(const floor_client *client, exchange *self) {
       {.op = GRPC_OP_RECV_STATUS_ON_CLIENT,
        .data.recv_status_on_client = {&self->trailers, &self->code, &self->details}},
   };
-  rpc_start_batch(self->call, ops, COUNT_OF(ops) - self->streams, self);
+  start_batch(self, ops, COUNT_OF(ops) - self->streams);
 }
 
 static bool exchange_until(const floor_client *client, bool streams, size_t count, int64_t end_us,
@@ -147,7 +151,7 @@ static bool exchange_until(const floor_client *client, bool streams, size_t coun
       pending--;
     } else if (streams) {
       grpc_op op = receive_op(self);
-      rpc_start_batch(self->call, &op, 1, self);
+      start_batch(self, &op, 1);
     } else {
       begin_call(client, self);
     }
