@@ -78,14 +78,15 @@ static status *call_until_answered(router *routes, admin_call call, bytes reques
     bool retry;
     failure = server_list_report(routes->servers, address, failure, &retry);
     free(address);
-    if (!retry) return failure;
+    if (!retry && !status_is(failure, STATUS_UNAVAILABLE)) return failure;
+    if (!retry) break; // The server has gone, perhaps after an earlier attempt reached it.
 
     if (status_is(failure, STATUS_DEADLINE_EXCEEDED) && attempt_us < 60 * MINUTE_US)
       attempt_us *= 2;
     int64_t now_us = steady_time_us(), resume_us = backoff_until(start_us, now_us);
     if (now_us < limits.deadline_us) sleep_us(MIN_OF(resume_us, limits.deadline_us) - now_us);
   }
-  status_free(failure);
+  stop = status_first(stop, failure);
   if (!maybe_applied) return stop;
   return status_recode(status_wrap(stop, "the change may or may not have been made"),
                        STATUS_OUTCOME_UNKNOWN);

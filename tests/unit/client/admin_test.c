@@ -43,7 +43,7 @@ static void start(void) {
 static void stop(void) {
   stele_client_close(client);
   if (stalled) rpc_finish(stalled, NULL);
-  rpc_server_close(server);
+  if (server) rpc_server_close(server);
 }
 
 START_TEST(a_change_waits_for_a_master_under_one_id) {
@@ -83,6 +83,23 @@ START_TEST(a_token_interrupts_a_call) {
 }
 END_TEST
 
+static void die_once_stalled(void *unused) {
+  (void)unused;
+  while (!stalled) sleep_us(MILLISECOND_US);
+  rpc_finish(atomic_exchange(&stalled, NULL), status_new(STATUS_UNAVAILABLE, "dying"));
+  rpc_server_close(server);
+}
+
+START_TEST(a_change_is_in_doubt_if_its_only_server_dies) {
+  stall_next = true;
+  refusals = SIZE_MAX;
+  pthread_t killer = thread_start("killer", die_once_stalled, NULL);
+  ASSERT_ERROR(stele_table_delete(table, NULL), STELE_OUTCOME_UNKNOWN, "no Stele server answers");
+  thread_join(killer);
+  server = NULL;
+}
+END_TEST
+
 START_TEST(a_bad_rule_is_refused_before_it_is_sent) {
   stele_change change = {STELE_CREATE_FAMILY, "f", .gc.max_versions = 3};
   ASSERT_ERROR(stele_table_change(table, &change, 1, NULL), STELE_INVALID_ARGUMENT, "no kind");
@@ -96,5 +113,6 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, a_change_waits_for_a_master_under_one_id);
   tcase_add_test(tests, only_a_change_is_in_doubt_at_its_deadline);
   tcase_add_test(tests, a_token_interrupts_a_call);
+  tcase_add_test(tests, a_change_is_in_doubt_if_its_only_server_dies);
   tcase_add_test(tests, a_bad_rule_is_refused_before_it_is_sent);
 }
