@@ -9,7 +9,7 @@ file(GLOB sources CONFIGURE_DEPENDS *_fuzzer.c)
 foreach(source IN LISTS sources)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE stele_every_layer)
+  target_link_libraries(${name} PRIVATE stele_every_layer stele_test_support)
   # libFuzzer has no C header that declares the entry point.
   target_compile_options(${name} PRIVATE -Wno-missing-prototypes)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
