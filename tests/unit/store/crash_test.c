@@ -273,6 +273,51 @@ START_TEST(sealers_agree_though_a_write_lands_between_them) {
 }
 END_TEST
 
+START_TEST(the_end_outlasts_a_late_write_and_a_power_cut) {
+  for (uint64_t round = 0; round < 32; round++) {
+    simulated_disk *disk = simulated_disk_new(test_seed() + round);
+    actor old = {.storage = open_new(disk), .record_bytes = SMALL_RECORD_BYTES};
+    actor sealer = {.storage = open_new(disk)};
+    ASSERT_OK(journal_create(old.storage, "log", &old.writer));
+    size_t write =
+        simulated_disk_arm(disk, (disk_fault){DISK_PAUSE, .calls = CALL_WRITE, .skip = 1});
+    pthread_t writer = thread_start("writer", append_all, &old);
+    WAIT_UNTIL(simulated_disk_struck(disk, write));
+    recover(&sealer);
+    simulated_disk_resume(disk, write);
+    thread_join(writer);
+    ASSERT_FAILS(old.failure, STATUS_FENCED, "log");
+
+    simulated_disk_cut_power(disk);
+    store *rebooted = open_new(disk);
+    ck_assert_uint_eq(recover_numbered(rebooted, "log", SMALL_RECORD_BYTES, 0), sealer.count);
+    journal_close(old.writer);
+    store_close(old.storage);
+    store_close(sealer.storage);
+    store_close(rebooted);
+    simulated_disk_free(disk);
+  }
+}
+END_TEST
+
+START_TEST(trimming_everything_in_the_middle_of_a_roll_keeps_the_end) {
+  simulated_disk *disk = simulated_disk_new(test_seed());
+  store *storage = open_new(disk);
+  journal *writer;
+  ASSERT_OK(journal_create(storage, "log", &writer));
+  ASSERT_OK(journal_append(writer, LITERAL("small")));
+  // This record needs a second segment, and is the first thing written there.
+  static const uint8_t big[RECORD_BYTES];
+  simulated_disk_arm(disk, (disk_fault){.calls = CALL_WRITE, .path = "0000000001"});
+  ASSERT_FAILS(journal_append(writer, bytes_of(big, sizeof big)), STATUS_OUTCOME_UNKNOWN, "log");
+  ASSERT_OK(journal_trim(writer, 1));
+  ASSERT_OK(store_seal_journal(storage, "log"));
+  journal_close(writer);
+  store_close(storage);
+  simulated_disk_free(disk);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
   int kinds = COUNT_OF(failures);
   tcase_add_loop_test(tests, a_writer_keeps_its_promises_through_a_fault_at_any_call, 0, kinds);
@@ -280,4 +325,6 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, an_interrupted_delete_leaves_all_of_a_journal_or_none, 0, kinds);
   tcase_add_loop_test(tests, a_writer_paused_at_any_call_acknowledges_nothing_past_the_seal, 0, 2);
   tcase_add_test(tests, sealers_agree_though_a_write_lands_between_them);
+  tcase_add_test(tests, the_end_outlasts_a_late_write_and_a_power_cut);
+  tcase_add_test(tests, trimming_everything_in_the_middle_of_a_roll_keeps_the_end);
 }
