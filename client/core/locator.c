@@ -128,7 +128,7 @@ static void lookup_ended(void *context, status *failure, bytes reply) {
   router_lock(routes);
   bool retry;
   failure = server_list_report(routes->servers, table->asked, failure, &retry);
-  if (!failure) {
+  if (answer && !failure) {
     routes->lookup_timeout_us /= 2;
     server_list_learn(routes->servers, answer->servers, answer->n_servers);
     // A server that has lost touch with the master would repeat its stale answer for ever.

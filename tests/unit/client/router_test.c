@@ -208,9 +208,6 @@ START_TEST(a_write_in_doubt_never_claims_to_have_failed) {
 END_TEST
 
 START_TEST(a_write_that_was_not_applied_says_so) {
-  SCRIPT({REFUSE, STATUS_UNAVAILABLE}, {REFUSE, STATUS_RESOURCE_EXHAUSTED}, {SERVE, 0});
-  ASSERT_ERROR(increment("a", NULL), STELE_RESOURCE_EXHAUSTED, "as scripted");
-
   move("a", NO_OWNER);
   ASSERT_ERROR(get("a", &briefly), STELE_DEADLINE_EXCEEDED, "timed out");
   ASSERT_ERROR(increment("a", &briefly), STELE_DEADLINE_EXCEEDED, "timed out");
@@ -218,6 +215,10 @@ START_TEST(a_write_that_was_not_applied_says_so) {
   fake_kill(cluster, 2);
   move("a", 2);
   ASSERT_ERROR(increment("a", &briefly), STELE_DEADLINE_EXCEEDED, "timed out");
+
+  move("a", 1);
+  SCRIPT({REFUSE, STATUS_UNAVAILABLE}, {REFUSE, STATUS_RESOURCE_EXHAUSTED}, {SERVE, 0});
+  ASSERT_ERROR(increment("a", NULL), STELE_RESOURCE_EXHAUSTED, "as scripted");
   ASSERT_COUNT(applied.count, 0);
 }
 END_TEST
