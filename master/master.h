@@ -13,6 +13,9 @@ typedef struct master_options {
   coordinator *coordination;
   rpc_server *server;  // Not started yet.
   const char *address; // Where others reach `server`.
+  // How long a server must stay overloaded before its tablets are moved or split; 0 for the
+  // default. Small tablets merge after being quiet for 30 times as long.
+  int64_t observation_us;
   // Takes a failure that waiting will not cure, such as a damaged catalog. Must not block.
   void (*on_fatal)(void *context, status *failure);
   void *context;
