@@ -53,7 +53,7 @@ def test_counters_and_scans_ride_through_everything(supervisor, make_cluster):
 @pytest.mark.parametrize(("library", "table"), [("libstele.so", "-D"), ("libstele.a", "-g")])
 def test_the_library_exports_just_what_its_header_declares(supervisor, library, table):
     header = (ROOT / "client" / "include" / "stele.h").read_text()
-    declaration = r"^(?!typedef|static)\w[\w *]*?\b(stele_\w+)\("
+    declaration = r"^(?!typedef|static| )[\w *]*?\b(stele_\w+)\("
     declared = set(re.findall(declaration, header, re.MULTILINE))
     listing = supervisor.run("nm", table, "--defined-only", "-j", BUILD / "lib" / library).stdout
     assert "stele_get" in declared
