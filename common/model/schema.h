@@ -38,6 +38,7 @@ typedef struct family {
   gc_rule gc;
   uint32_t group_id;
   aggregate aggregate;
+  bool holds_text; // Its values must be UTF-8. Never with an aggregate.
 } family;
 
 enum {

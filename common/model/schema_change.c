@@ -15,7 +15,7 @@
 enum {
   MAX_NAMESPACE_LENGTH = 256,
   MAX_GROUPS = 100,
-  FAMILY_SETTINGS = SETS_GC | SETS_GROUP | SETS_AGGREGATE,
+  FAMILY_SETTINGS = SETS_GC | SETS_GROUP | SETS_AGGREGATE | SETS_HOLDS_TEXT,
   GROUP_SETTINGS = SETS_COMPRESSION | SETS_BLOCK_BYTES | SETS_BLOOM | SETS_IN_MEMORY,
   TABLE_SETTINGS = SETS_DELETION_PROTECTION | SETS_SPLIT_BYTES,
 };
@@ -119,6 +119,11 @@ static status *configure_family(draft *edited, family *target, const schema_chan
   if (change->sets & SETS_GC) {
     TRY(status_wrap(gc_rule_validate(&change->gc), "family '%s'", target->name));
     target->gc = change->gc;
+  }
+  if (change->sets & SETS_HOLDS_TEXT) target->holds_text = change->holds_text;
+  if (target->holds_text && target->aggregate != AGGREGATE_NONE) {
+    return status_new(STATUS_INVALID_ARGUMENT, "family '%s' is an aggregate, and cannot hold text",
+                      target->name);
   }
   if (change->sets & SETS_GROUP) {
     locality_group *group;

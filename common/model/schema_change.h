@@ -23,6 +23,7 @@ enum {
   SETS_IN_MEMORY = 1 << 6,
   SETS_DELETION_PROTECTION = 1 << 7,
   SETS_SPLIT_BYTES = 1 << 8,
+  SETS_HOLDS_TEXT = 1 << 9,
 };
 
 typedef struct schema_change {
@@ -33,6 +34,7 @@ typedef struct schema_change {
   gc_rule gc;
   const char *group;
   aggregate aggregate;
+  bool holds_text;
 
   compression compression;
   uint32_t block_bytes;

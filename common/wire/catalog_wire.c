@@ -62,6 +62,7 @@ Stele__V1__Schema *schema_to_wire(arena *pool, const schema *table) {
     wire->families[i]->id = source->id;
     wire->families[i]->name = text_to_wire(source->name);
     wire->families[i]->gc = gc_rule_to_wire(pool, &source->gc);
+    wire->families[i]->holds_text = source->holds_text;
     wire->families[i]->group_id = source->group_id;
     wire->families[i]->aggregate = (Stele__V1__Aggregate)source->aggregate;
   }
@@ -115,6 +116,7 @@ static status *families_from_wire(arena *pool, const Stele__V1__Schema *wire, sc
     families[i] = (family){.id = source->id,
                            .name = source->name,
                            .group_id = source->group_id,
+                           .holds_text = source->holds_text,
                            .aggregate = (aggregate)source->aggregate};
     TRY(gc_rule_from_wire(pool, source->gc, &families[i].gc));
     TRY(gc_rule_validate(&families[i].gc));
@@ -154,6 +156,7 @@ Stele__V1__SchemaChange **schema_changes_to_wire(arena *pool, const schema_chang
     if (source->sets & SETS_GC) wire[i]->gc = gc_rule_to_wire(pool, &source->gc);
     wire[i]->group = text_to_wire(source->group);
     wire[i]->aggregate = (Stele__V1__Aggregate)source->aggregate;
+    wire[i]->holds_text = source->holds_text;
     wire[i]->compression = (Stele__V1__Compression)source->compression;
     wire[i]->block_bytes = source->block_bytes;
     wire[i]->bloom = (Stele__V1__Bloom)source->bloom;
@@ -172,6 +175,7 @@ status *schema_changes_from_wire(arena *pool, Stele__V1__SchemaChange *const *wi
                                  .name = wire[i]->name,
                                  .sets = wire[i]->sets,
                                  .group = wire[i]->group,
+                                 .holds_text = wire[i]->holds_text,
                                  .aggregate = (aggregate)wire[i]->aggregate,
                                  .compression = (compression)wire[i]->compression,
                                  .block_bytes = wire[i]->block_bytes,
