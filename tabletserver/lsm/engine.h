@@ -22,7 +22,7 @@ void lsm_engine_free(lsm_engine *engine);
 int64_t lsm_engine_time_us(lsm_engine *engine);
 
 // Counts memory held outside the engine against the budget; a negative amount gives it back.
-void lsm_engine_charge(lsm_engine *engine, int64_t bytes);
+void lsm_engine_charge(lsm_engine *engine, int64_t size_bytes);
 
 // Backpressure. How long to hold off further writes after having applied `written_bytes`: 0 while
 // flushes and compactions keep up, then rising smoothly as they fall behind.
@@ -33,3 +33,10 @@ bool lsm_engine_is_full(lsm_engine *engine);
 // Adds every SSTable that is being written, or that a tree, view or checkpoint refers to. The
 // engine never deletes a finished file: the master's collector does, once nobody holds it.
 void lsm_engine_list_held_files(lsm_engine *engine, string_list *names);
+
+typedef struct lsm_statistics {
+  uint64_t cache_bytes, unflushed_bytes, other_bytes;            // In memory now.
+  uint64_t flushes, compactions, flushed_bytes, compacted_bytes; // Finished, and stored by them.
+} lsm_statistics;
+
+lsm_statistics lsm_engine_statistics(lsm_engine *engine);

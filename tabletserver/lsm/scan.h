@@ -58,3 +58,5 @@ MUST_USE status *lsm_scan_next_row(lsm_scan *scan, bytes *row);
 MUST_USE status *lsm_scan_next_cell(lsm_scan *scan, const lsm_cell **found);
 // The next cell will be from a later column.
 void lsm_scan_skip_column(lsm_scan *scan);
+// The next cell will be from a later family.
+void lsm_scan_skip_family(lsm_scan *scan);

@@ -13,6 +13,7 @@ typedef struct lsm_tree_options {
   schema *table;
   row_range range;
   const manifest *contents; // Only the files and the last sequence are used.
+  bool replaying;           // Writes from a log may follow, until lsm_tree_end_replay.
   // Runs on any thread after the set of files has changed. Must not block or call into the tree.
   void (*on_change)(void *context);
   void *context;
@@ -20,6 +21,8 @@ typedef struct lsm_tree_options {
 
 // Copies or holds what it needs. Reads the store, unless the engine has the files open already.
 MUST_USE status *lsm_tree_open(lsm_engine *engine, const lsm_tree_options *options, lsm_tree **out);
+// Until this, compaction keeps the versions that a delete still in a log may have spared.
+void lsm_tree_end_replay(lsm_tree *tree);
 // Makes running and later flushes, compactions and verifications end with CANCELLED. Does not
 // block.
 void lsm_tree_cancel(lsm_tree *tree);
@@ -48,6 +51,9 @@ void lsm_tree_request_flush(lsm_tree *tree);
 MUST_USE status *lsm_tree_flush(lsm_tree *tree);
 // Blocks until the present files have been rewritten without anything dead.
 MUST_USE status *lsm_tree_compact(lsm_tree *tree);
+// For tests: merges the files whose bit is set in `choice`, counting modulo 64 in the order of a
+// checkpoint. No choice changes what reads return.
+MUST_USE status *lsm_tree_compact_some(lsm_tree *tree, uint64_t choice);
 // Blocks while it reads every file from the store. DATA_LOSS names the first damaged one.
 MUST_USE status *lsm_tree_verify(lsm_tree *tree);
 

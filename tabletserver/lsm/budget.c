@@ -1,0 +1,66 @@
+#include "tabletserver/lsm/budget.h"
+
+#include <math.h>
+
+#define MAX_MEMTABLE_BYTES (64 * MIB)
+#define MIN_DELAY_NS INT64_C(200000)
+#define MAX_DELAY_US (250 * MILLISECOND_US)
+// Shares of the budget. What the cache leaves unclaimed is for the program and malloc's holes.
+enum { FLUSH_PERCENT = 30, SLOW_PERCENT = 36, FULL_PERCENT = 50, CLAIMED_PERCENT = 90 };
+enum { MIN_CACHE_PERCENT = 6, BACKLOG_SLOW_FILES = 20, BACKLOG_FULL_FILES = 64 };
+
+static int64_t share(const memory_budget *budget, unsigned percent) {
+  return (int64_t)(budget->total_bytes / 100 * percent);
+}
+
+void budget_start(memory_budget *budget, size_t total_bytes) {
+  budget->total_bytes = total_bytes;
+  budget->cache = block_cache_new((size_t)share(budget, CLAIMED_PERCENT));
+}
+
+void budget_stop(memory_budget *budget) {
+  block_cache_free(budget->cache);
+}
+
+void budget_charge(memory_budget *budget, int64_t size_bytes) {
+  int64_t used = budget->used_bytes += size_bytes;
+  if (llabs(used - budget->accounted_bytes) < share(budget, 1) / 4) return;
+  budget->accounted_bytes = used;
+  int64_t left = share(budget, CLAIMED_PERCENT) - used, least = share(budget, MIN_CACHE_PERCENT);
+  block_cache_resize(budget->cache, (size_t)MAX_OF(left, least));
+}
+
+size_t budget_memtable_limit(const memory_budget *budget) {
+  return MIN_OF(budget->total_bytes / 8, MAX_MEMTABLE_BYTES);
+}
+
+size_t budget_flush_threshold(const memory_budget *budget) {
+  return (size_t)share(budget, FLUSH_PERCENT);
+}
+
+bool budget_is_full(const memory_budget *budget) {
+  return budget->unflushed_bytes >= share(budget, FULL_PERCENT);
+}
+
+// From 0 while background work keeps up, to 1.
+static double pressure(const memory_budget *budget) {
+  int64_t excess = budget->unflushed_bytes - share(budget, SLOW_PERCENT);
+  int64_t files = (int64_t)budget->deepest_backlog - BACKLOG_SLOW_FILES;
+  if (excess <= 0 && files <= 0) return 0;
+  double memory = (double)excess / (double)(share(budget, FULL_PERCENT - SLOW_PERCENT) + 1);
+  double backlog = (double)files / (BACKLOG_FULL_FILES - BACKLOG_SLOW_FILES);
+  return fmin(fmax(memory, backlog), 1);
+}
+
+// The delay for a byte grows geometrically with the pressure, so that writers settle at the store's
+// pace whether that is 4 MB/s or 4 GB/s. Delays too short to sleep for are saved up.
+int64_t budget_write_delay_us(memory_budget *budget, size_t written_bytes) {
+  double level = pressure(budget);
+  if (level <= 0) return 0;
+  double ns_per_byte = (exp2(10 * level) - 1) / 4;
+  if ((budget->owed_delay_ns += (int64_t)(ns_per_byte * (double)written_bytes)) < MIN_DELAY_NS) {
+    return 0;
+  }
+  int64_t delay_us = atomic_exchange(&budget->owed_delay_ns, 0) / 1000;
+  return MIN_OF(delay_us, MAX_DELAY_US);
+}

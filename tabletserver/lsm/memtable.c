@@ -1,0 +1,268 @@
+#include "tabletserver/lsm/memtable.h"
+
+#include "tabletserver/lsm/skiplist.h"
+
+// Below this a memtable grows in small steps on the heap, so that many little ones stay little.
+#define CHUNKED_FROM_BYTES (2 * MIB)
+#define MAX_CHUNKED_ITEM_BYTES (CHUNK_BYTES / 8)
+
+typedef struct row_node {
+  skip_link link;
+  skip_list entries;
+  uint32_t size;
+  uint8_t key[];
+} row_node;
+
+typedef struct entry_node {
+  skip_link link;
+  int64_t timestamp_us;
+  uint64_t sequence;
+  const uint8_t *value;
+  uint32_t value_size, family_id, qualifier_size;
+  uint8_t kind;
+  uint8_t qualifier[];
+} entry_node;
+
+struct memtable {
+  skip_list rows;
+  atomic_size_t size_bytes;
+  _Atomic uint64_t entry_count;
+
+  // The writer's. Rows, entries and values lie apart, so that a search touches little memory.
+  arena row_space, entry_space, value_space;
+  chunk_pool *pool;
+  ARRAY(void *) chunks;
+  rng heights;
+};
+
+memtable *memtable_new(chunk_pool *chunks) {
+  memtable *table = NEW(memtable);
+  table->pool = chunks;
+  return table;
+}
+
+void memtable_free(memtable *table) {
+  if (!table) return;
+  chunk_pool_give(table->pool, table->chunks.items, table->chunks.count);
+  ARRAY_FREE(&table->chunks);
+  arena_free(&table->row_space);
+  arena_free(&table->entry_space);
+  arena_free(&table->value_space);
+  free(table);
+}
+
+size_t memtable_bytes(const memtable *table) {
+  return atomic_load_explicit(&table->size_bytes, memory_order_relaxed);
+}
+
+uint64_t memtable_entry_count(const memtable *table) {
+  return atomic_load_explicit(&table->entry_count, memory_order_relaxed);
+}
+
+static bytes row_of(const row_node *row) {
+  return bytes_of(row->key, row->size);
+}
+
+static cell_key key_of(const entry_node *entry) {
+  return (cell_key){entry->family_id, entry->kind,
+                    bytes_of(entry->qualifier, entry->qualifier_size), entry->timestamp_us};
+}
+
+static inline bool row_is_before(const skip_link *node, const void *row) {
+  return key_bytes_compare(row_of((const row_node *)node), *(const bytes *)row) < 0;
+}
+
+static inline bool entry_is_before(const skip_link *node, const void *key) {
+  cell_key own = key_of((const entry_node *)node);
+  return cell_key_compare(&own, key) < 0;
+}
+
+// ---- Writing
+
+static void *take_space(memtable *table, arena *space, size_t size) {
+  if (size > space->available && size <= MAX_CHUNKED_ITEM_BYTES &&
+      memtable_bytes(table) >= CHUNKED_FROM_BYTES) {
+    space->next = chunk_pool_take(table->pool);
+    space->available = CHUNK_BYTES;
+    ARRAY_PUSH(&table->chunks, space->next);
+  }
+  return arena_allocate(space, size);
+}
+
+static void *new_node(memtable *table, arena *space, skip_list *list, size_t size,
+                      unsigned *height) {
+  *height = skip_choose_height(list, &table->heights);
+  if (skip_needs_tower(list, *height)) {
+    size_t tower_bytes = (SKIP_LEVELS - 1) * sizeof(skip_link);
+    skip_link *tower = memset(take_space(table, space, tower_bytes), 0, tower_bytes);
+    atomic_store_explicit(&list->tower, tower, memory_order_release);
+  }
+  size_t upper_links = *height - 1;
+  return (skip_link *)take_space(table, space, upper_links * sizeof(skip_link) + size) +
+         upper_links;
+}
+
+static void add_entry(memtable *table, row_node *row, const lsm_entry *entry, uint64_t sequence) {
+  cell_key key = {entry->family_id, entry->kind, entry->qualifier, entry->timestamp_us};
+  bytes value = entry->value;
+  uint8_t start[sizeof(uint64_t)];
+  if (entry->kind == ENTRY_DELETE_COLUMN) {
+    key.timestamp_us = time_range_last_us(entry->times);
+    put_u64(start, (uint64_t)entry->times.start_us);
+    value = bytes_of(start, sizeof start);
+  } else if (entry->kind == ENTRY_DELETE_FAMILY) {
+    key = family_start_key(entry->family_id);
+    value = NO_BYTES;
+  }
+
+  unsigned height;
+  entry_node *node = new_node(table, &table->entry_space, &row->entries,
+                              offsetof(entry_node, qualifier) + key.qualifier.size, &height);
+  uint8_t *value_copy = take_space(table, &table->value_space, value.size);
+  bytes_put(value_copy, value);
+  node->timestamp_us = key.timestamp_us;
+  node->sequence = sequence;
+  node->value = value_copy;
+  node->value_size = (uint32_t)value.size;
+  node->family_id = key.family_id;
+  node->qualifier_size = (uint32_t)key.qualifier.size;
+  node->kind = (uint8_t)key.kind;
+  bytes_put(node->qualifier, key.qualifier);
+
+  // Going in before any equal key keeps sequences falling.
+  skip_path path;
+  skip_link *previous;
+  skip_find(&row->entries, entry_is_before, &key, &previous, &path);
+  skip_insert(&row->entries, &path, &node->link, height);
+}
+
+size_t memtable_add(memtable *table, const lsm_write *write) {
+  skip_path path;
+  skip_link *previous;
+  row_node *row = (row_node *)skip_find(&table->rows, row_is_before, &write->row, &previous, &path);
+  unsigned new_row_height = 0;
+  if (!row || !key_bytes_equal(row_of(row), write->row)) {
+    row = new_node(table, &table->row_space, &table->rows,
+                   offsetof(row_node, key) + write->row.size, &new_row_height);
+    memset(&row->entries, 0, sizeof row->entries);
+    row->size = (uint32_t)write->row.size;
+    bytes_put(row->key, write->row);
+  }
+  for (size_t i = 0; i < write->count; i++) {
+    add_entry(table, row, &write->entries[i], write->first_sequence + i);
+  }
+  // Last, so that readers never meet an empty row.
+  if (new_row_height) skip_insert(&table->rows, &path, &row->link, new_row_height);
+
+  size_t before = memtable_bytes(table);
+  size_t after = table->chunks.count * CHUNK_BYTES + table->row_space.heap_bytes +
+                 table->entry_space.heap_bytes + table->value_space.heap_bytes;
+  if (after != before) atomic_store_explicit(&table->size_bytes, after, memory_order_relaxed);
+  atomic_store_explicit(&table->entry_count, memtable_entry_count(table) + write->count,
+                        memory_order_relaxed);
+  return after - before;
+}
+
+// ---- Reading
+
+typedef struct memtable_position {
+  cursor base;
+  const memtable *table;
+  uint64_t horizon;
+  bool one_row;
+  const row_node *row;
+  const skip_link *entry;
+} memtable_position;
+
+static status *stand_at(memtable_position *at, const row_node *row, const skip_link *link) {
+  at->base.valid = link != NULL;
+  if (!link) return NULL;
+  const entry_node *entry = (const entry_node *)link;
+  at->base.same_row = row == at->row;
+  at->row = row;
+  at->entry = link;
+  at->base.current = (record){row_of(row), key_of(entry), entry->sequence,
+                              bytes_of(entry->value, entry->value_size)};
+  return NULL;
+}
+
+// Stands at the first visible entry from `link` on, which is NULL for the end of `row`.
+static status *settle(memtable_position *at, const row_node *row, const skip_link *link) {
+  for (;;) {
+    while (link && ((const entry_node *)link)->sequence > at->horizon) link = skip_next(link);
+    if (link || at->one_row || !(row = (const row_node *)skip_next(&row->link))) break;
+    link = skip_next(&row->entries.first);
+  }
+  return stand_at(at, row, link);
+}
+
+// The first row at or after `row`.
+static const row_node *row_from(const memtable_position *at, bytes row) {
+  if (at->row && key_bytes_equal(row_of(at->row), row)) return at->row;
+  skip_link *previous;
+  return (const row_node *)skip_find(&at->table->rows, row_is_before, &row, &previous, NULL);
+}
+
+static status *position_seek(cursor *self, bytes row, const cell_key *key) {
+  memtable_position *at = (memtable_position *)self;
+  const row_node *found = row_from(at, row);
+  if (!found) return stand_at(at, NULL, NULL);
+  skip_link *previous;
+  return settle(at, found,
+                key_bytes_equal(row_of(found), row)
+                    ? skip_find(&found->entries, entry_is_before, key, &previous, NULL)
+                    : skip_next(&found->entries.first));
+}
+
+static status *position_next(cursor *self) {
+  memtable_position *at = (memtable_position *)self;
+  return settle(at, at->row, skip_next(at->entry));
+}
+
+static status *position_advance(cursor *self, bytes row, const cell_key *key) {
+  memtable_position *at = (memtable_position *)self;
+  if (!key_bytes_equal(self->current.row, row)) return position_seek(self, row, key);
+  const skip_link *link = key->family_id == ROW_END_FAMILY ? NULL : skip_next(at->entry);
+  if (link && entry_is_before(link, key)) return position_seek(self, row, key);
+  return settle(at, at->row, link);
+}
+
+static inline bool row_is_before_or_unbounded(const skip_link *node, const void *row) {
+  return ((const bytes *)row)->size == 0 || row_is_before(node, row);
+}
+
+static status *position_seek_before(cursor *self, bytes row, const cell_key *key) {
+  memtable_position *at = (memtable_position *)self;
+  skip_link *entry = NULL, *previous_row;
+  const row_node *found = row.size ? row_from(at, row) : NULL;
+  if (found && key_bytes_equal(row_of(found), row)) {
+    skip_find(&found->entries, entry_is_before, key, &entry, NULL);
+    if (entry) return stand_at(at, found, entry);
+  }
+  skip_find(&at->table->rows, row_is_before_or_unbounded, &row, &previous_row, NULL);
+  found = (const row_node *)previous_row;
+  cell_key end = ROW_END_KEY;
+  if (found) skip_find(&found->entries, entry_is_before, &end, &entry, NULL);
+  return stand_at(at, found, entry);
+}
+
+static status *position_find_row(cursor *self, bytes row, uint64_t row_hash) {
+  (void)row_hash;
+  memtable_position *at = (memtable_position *)self;
+  at->one_row = true;
+  const row_node *found = row_from(at, row);
+  if (!found || !key_bytes_equal(row_of(found), row)) return stand_at(at, NULL, NULL);
+  return settle(at, found, skip_next(&found->entries.first));
+}
+
+static void position_close(cursor *self) {
+  (void)self;
+}
+
+cursor *memtable_cursor(const memtable *table, uint64_t horizon, arena *pool) {
+  static const cursor_methods methods = {position_seek,     position_advance, position_seek_before,
+                                         position_find_row, position_next,    position_close};
+  memtable_position *at = arena_allocate(pool, sizeof *at);
+  *at = (memtable_position){.base.methods = &methods, .table = table, .horizon = horizon};
+  return &at->base;
+}
