@@ -5,7 +5,7 @@
 static const daemon_kind master_kind = {
     .name = "stele-master",
     .purpose = "Assigns a cluster's tablets, or stands by while another master does.",
-    .takes = TAKES_CLUSTER,
+    .takes = TAKES_CLUSTER | TAKES_POLICY,
 };
 
 static status *serve(daemon_process *process) {
@@ -14,6 +14,7 @@ static status *serve(daemon_process *process) {
                             .coordination = process->coordination,
                             .server = process->server,
                             .address = process->address,
+                            .observation_us = process->settings.observation_us,
                             .on_fatal = daemon_fail,
                             .context = process};
   master *candidate = NULL;

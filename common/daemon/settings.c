@@ -19,6 +19,7 @@ typedef enum flag_id {
   FLAG_ADVERTISE,
   FLAG_LEASE,
   FLAG_MEMORY,
+  FLAG_OBSERVE,
   FLAG_INSECURE,
   FLAG_HELP,
   FLAG_VERSION,
@@ -44,6 +45,8 @@ static const flag flags[FLAG_COUNT] = {
                     "how long after a crash it is replaced"},
     [FLAG_MEMORY] = {"memory", "SIZE", TAKES_MEMORY, false, "2GiB",
                      "for memtables, cache and requests together"},
+    [FLAG_OBSERVE] = {"observe", "DURATION", TAKES_POLICY, false, "10s",
+                      "how long a load must last before tablets are moved or split for it"},
     [FLAG_INSECURE] = {"insecure", NULL, 0, false, NULL,
                        "listen beyond loopback, open to anyone who can connect"},
     [FLAG_HELP] = {"help", NULL, 0, false, NULL, "show this"},
@@ -117,6 +120,7 @@ static status *convert(const char *const values[FLAG_COUNT], daemon_settings *ou
   if (out->lease_us < MIN_LEASE_US || out->lease_us > MAX_LEASE_US) {
     return status_new(STATUS_INVALID_ARGUMENT, "--lease must be from 100ms to 10m");
   }
+  TRY(status_wrap(parse_duration(values[FLAG_OBSERVE], &out->observation_us), "--observe"));
   TRY(status_wrap(parse_size(values[FLAG_MEMORY], &out->memory_bytes), "--memory"));
   if (out->memory_bytes < MIN_MEMORY_BYTES) {
     return status_new(STATUS_INVALID_ARGUMENT, "--memory must be at least 32MiB");

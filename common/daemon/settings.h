@@ -5,7 +5,7 @@
 #include "common/base/status.h"
 
 // The groups of flags that not every server has.
-enum { TAKES_CLUSTER = 1 << 0, TAKES_MEMORY = 1 << 1 };
+enum { TAKES_CLUSTER = 1 << 0, TAKES_MEMORY = 1 << 1, TAKES_POLICY = 1 << 2 };
 
 typedef struct daemon_kind {
   const char *name, *purpose;
@@ -16,7 +16,7 @@ typedef struct daemon_kind {
 // The strings are borrowed from the command line or the environment.
 typedef struct daemon_settings {
   const char *zookeeper, *store, *listen, *advertise;
-  int64_t lease_us;
+  int64_t lease_us, observation_us;
   uint64_t memory_bytes;
   bool insecure;
 } daemon_settings;

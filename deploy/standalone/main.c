@@ -9,7 +9,7 @@
 static const daemon_kind standalone_kind = {
     .name = "stele-standalone",
     .purpose = "Runs a whole Stele database in one process.",
-    .takes = TAKES_MEMORY,
+    .takes = TAKES_MEMORY | TAKES_POLICY,
     .default_listen = "127.0.0.1:8086",
 };
 
@@ -18,6 +18,7 @@ static status *start_roles(daemon_process *process, master **catalog, tablet_ser
                                .coordination = process->coordination,
                                .server = process->server,
                                .address = process->address,
+                               .observation_us = process->settings.observation_us,
                                .on_fatal = daemon_fail,
                                .context = process};
   tablet_server_options for_tablets = {.storage = process->storage,

@@ -36,8 +36,12 @@ static status *load_results(tablet *subject, const char *name) {
 static status *open_files(tablet *subject) {
   const manifest *contents = &subject->assigned;
   mutex_lock(&subject->lock);
-  lsm_tree_options options = {schema_hold(subject->table), subject->range, contents,
-                              on_files_changed, subject->host};
+  lsm_tree_options options = {.table = schema_hold(subject->table),
+                              .range = subject->range,
+                              .contents = contents,
+                              .on_change = on_files_changed,
+                              .context = subject->host,
+                              .replaying = true};
   mutex_unlock(&subject->lock);
   lsm_tree *tree = NULL;
   status *failure = lsm_tree_open(subject->host->engine, &options, &tree);
@@ -79,6 +83,7 @@ static void mark_failed(tablet *subject, status *failure) {
 }
 
 static void start_serving(tablet *subject) {
+  lsm_tree_end_replay(subject->tree);
   mutex_lock(&subject->lock);
   status_free(subject->problem);
   subject->problem = NULL;
