@@ -16,7 +16,7 @@ MUST_USE status *request_unpack(arena *pool, const ProtobufCMessageDescriptor *t
                                 void *out);
 
 // How long the call's next step may wait for the cluster.
-call_limits limits_of(const rpc_call *call);
+call_limits limits_of_rpc(const rpc_call *call);
 // The same for a step that changes something. It ends just before the caller gives up, since some
 // clients send a write again after their own time-out.
 call_limits write_limits_of(const rpc_call *call);

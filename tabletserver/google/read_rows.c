@@ -56,7 +56,7 @@ static void fetch_page(void *context) {
   if (rpc_is_cancelled(stream->call)) {
     end_stream(stream, status_new(STATUS_CANCELLED, "the read was cancelled"));
   } else {
-    pager_next(stream->pages, limits_of(stream->call), take_page, stream);
+    pager_next(stream->pages, limits_of_rpc(stream->call), take_page, stream);
   }
 }
 

@@ -23,7 +23,7 @@ status *serve_sample_row_keys(blocking_call *job) {
   TRY(sampled_range_from_wire(&job->pool, request, &rows));
 
   // The first round gives the size, from which the interval follows.
-  call_limits limits = limits_of(job->call);
+  call_limits limits = limits_of_rpc(job->call);
   key_sample *samples;
   size_t count;
   TRY(admin_sample_rows(job->routes, request->table_name, rows, TABLET_ENDS_ONLY, limits,

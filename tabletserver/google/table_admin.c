@@ -21,7 +21,7 @@ static void reply_with_table(blocking_call *job, schema *table, TableView view) 
 
 static status *get_table(blocking_call *job, const char *name, schema **out) {
   TRY(table_name_validate(name));
-  return admin_get_table(job->routes, name, limits_of(job->call), out);
+  return admin_get_table(job->routes, name, limits_of_rpc(job->call), out);
 }
 
 status *serve_create_table(blocking_call *job) {
@@ -54,7 +54,7 @@ status *serve_list_tables(blocking_call *job) {
   schema_list tables = {0};
   TRY(view_from_wire(request->view, ADMIN_CONSTANT(TABLE__VIEW__NAME_ONLY), &view));
   TRY(status_wrap(table_name_from_wire(&job->pool, request->parent, "T", &any_name), "parent"));
-  TRY(admin_list_tables(job->routes, request->parent, limits_of(job->call), &tables));
+  TRY(admin_list_tables(job->routes, request->parent, limits_of_rpc(job->call), &tables));
 
   ADMIN_TYPE(ListTablesResponse) page = ADMIN_CONSTANT(LIST_TABLES_RESPONSE__INIT);
   page.tables = ARENA_NEW(&job->pool, Table *, tables.count);

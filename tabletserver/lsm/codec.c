@@ -36,8 +36,8 @@ static size_t put_zstd(frame_encoder *encoder, bytes raw, buffer *out) {
   return size;
 }
 
-void frame_encode(frame_encoder *encoder, compression method, bytes raw, uint64_t seed,
-                  buffer *out) {
+void frame_compress(frame_encoder *encoder, compression method, bytes raw, uint64_t seed,
+                    buffer *out) {
   size_t start = out->size, size = raw.size;
   if (method == COMPRESSION_SNAPPY) size = put_snappy(raw, out);
   if (method == COMPRESSION_ZSTD) size = put_zstd(encoder, raw, out);

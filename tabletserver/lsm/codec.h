@@ -20,8 +20,8 @@ typedef struct frame_encoder {
 } frame_encoder;
 
 // Appends a frame. Data that does not shrink enough is stored as it is.
-void frame_encode(frame_encoder *encoder, compression method, bytes raw, uint64_t seed,
-                  buffer *out);
+void frame_compress(frame_encoder *encoder, compression method, bytes raw, uint64_t seed,
+                    buffer *out);
 // Appends to `dictionary` one that suits blocks like `sample`, and uses it for zstd from now on.
 // Appends nothing if a dictionary would not pay.
 void frame_encoder_train(frame_encoder *encoder, bytes sample, size_t block_bytes,

@@ -158,7 +158,7 @@ static status *write_frame(sstable_writer *writer, compression method, bytes raw
                            frame_handle *handle) {
   size_t start = writer->unwritten.size;
   handle->offset = writer->appended_bytes + start;
-  frame_encode(&writer->encoder, method, raw, writer->salt + handle->offset, &writer->unwritten);
+  frame_compress(&writer->encoder, method, raw, writer->salt + handle->offset, &writer->unwritten);
   handle->stored_bytes = (uint32_t)(writer->unwritten.size - start);
   return writer->unwritten.size >= APPEND_BYTES ? append_unwritten(writer) : NULL;
 }

@@ -2,7 +2,7 @@
 // is restarted at once, and the client must notice nothing: every acknowledged write is there, none
 // in part or twice, and nothing deleted returns.
 #include "common/base/thread.h"
-#include "tests/unit/cluster/ledger.h"
+#include "ledger.h"
 
 #include <stdio.h>
 

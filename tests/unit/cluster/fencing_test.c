@@ -1,7 +1,7 @@
 // The ways in which systems like this one have lost data on the tablet server's side.
 #include "common/base/thread.h"
 #include "common/lease/local_faults.h"
-#include "tests/unit/cluster/ledger.h"
+#include "ledger.h"
 
 static const stele_call brief = {.timeout_us = 200 * STELE_MILLISECOND};
 

@@ -1,4 +1,4 @@
-#include "tests/unit/cluster/ledger.h"
+#include "ledger.h"
 
 enum { DELETE_PERIOD = 5, STAMP_BYTES = 600 };
 

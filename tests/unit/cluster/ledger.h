@@ -2,7 +2,7 @@
 // that one applied in part shows; an increment goes with it, so that one applied twice shows.
 #pragma once
 
-#include "tests/unit/cluster/local_cluster.h"
+#include "local_cluster.h"
 
 enum { LEDGER_ROWS = 8 };
 

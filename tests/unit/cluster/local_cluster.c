@@ -1,4 +1,4 @@
-#include "tests/unit/cluster/local_cluster.h"
+#include "local_cluster.h"
 
 #include "common/base/random.h"
 

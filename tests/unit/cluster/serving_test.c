@@ -1,7 +1,7 @@
 // How a tablet server serves under a hot row, a full disk, damage and very wide rows.
 #include "common/base/random.h"
 #include "common/base/thread.h"
-#include "tests/unit/cluster/ledger.h"
+#include "ledger.h"
 
 static local_cluster *cluster;
 static ledger book;
