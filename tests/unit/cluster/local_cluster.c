@@ -1,5 +1,6 @@
 #include "local_cluster.h"
 
+#include "common/base/clock.h"
 #include "common/base/random.h"
 
 #include <stdio.h>
