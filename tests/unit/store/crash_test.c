@@ -310,6 +310,7 @@ START_TEST(trimming_everything_in_the_middle_of_a_roll_keeps_the_end) {
   static const uint8_t big[RECORD_BYTES];
   simulated_disk_arm(disk, (disk_fault){.calls = CALL_WRITE, .path = "0000000001"});
   ASSERT_FAILS(journal_append(writer, bytes_of(big, sizeof big)), STATUS_OUTCOME_UNKNOWN, "log");
+  simulated_disk_corrupt(disk, "0000000001", 0); // Not even its header arrived.
   ASSERT_OK(journal_trim(writer, 1));
   ASSERT_OK(store_seal_journal(storage, "log"));
   journal_close(writer);
