@@ -91,10 +91,10 @@ START_TEST(filters_are_bounded_in_depth_copies_and_planning) {
   filter = repeated(table, FILTER_CHAIN, doubling, 200);
   assert_filter_refused(table, &filter, INVALID, "copy a cell too often");
 
-  row_filter condition = repeated(table, FILTER_CONDITION, PLAIN(PASS_ALL), 3);
-  filter = repeated(table, FILTER_CHAIN, condition, 300);
+  row_filter choice = repeated(table, FILTER_CONDITION, PLAIN(PASS_ALL), 3);
+  filter = repeated(table, FILTER_CHAIN, choice, 300);
   ck_assert_uint_eq(strlen(table_text(table, &filter)), cell_text_bytes);
-  filter = repeated(table, FILTER_CHAIN, condition, 4000);
+  filter = repeated(table, FILTER_CHAIN, choice, 4000);
   assert_filter_refused(table, &filter, INVALID, "too complex");
   table_close(table);
 }
