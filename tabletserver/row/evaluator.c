@@ -298,7 +298,8 @@ static status *walk(evaluator *run, const cell **found) {
       return NULL;
     }
     if (run->skipping == SKIP_ROW || !is_open(run, run->compiled.entry)) return NULL;
-    if (run->skipping != SKIP_NOTHING) lsm_scan_skip_column(run->scan);
+    if (run->skipping == SKIP_COLUMN) lsm_scan_skip_column(run->scan);
+    if (run->skipping == SKIP_FAMILY) lsm_scan_skip_family(run->scan);
     TRY(read_input(run));
     run->skipping = SKIP_ROW;
     if (!run->input) return NULL;

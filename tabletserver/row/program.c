@@ -8,7 +8,7 @@ enum { MAX_STEPS_PER_CELL = 1 << 18, COST_PER_INSTRUCTION = 8 };
 #define ALL_REGEXES_MEMORY_BYTES (32 * MIB)
 
 typedef struct compiler {
-  planner plan;
+  planning plan;
   const schema *table;
   program *out;
 } compiler;
@@ -33,14 +33,15 @@ static status *compile_regex(compiler *state, pattern *matcher, size_t memory_by
   if (!matcher->needs_regex) return NULL;
   if (state->plan.must_not_block) return status_would_block();
   TRY(pattern_compile(matcher, memory_bytes));
-  return planner_charge(&state->plan, regex_program_size(matcher->compiled) * COST_PER_INSTRUCTION);
+  return planning_charge(&state->plan,
+                         regex_program_size(matcher->compiled) * COST_PER_INSTRUCTION);
 }
 
 // ---- Filters on columns. `*reaching` holds every column that can reach a filter, and becomes
 // those that can leave it.
 
 static status *emit_columns(compiler *state, column_set columns, column_set *reaching) {
-  TRY(planner_intersect(&state->plan, *reaching, columns, reaching));
+  TRY(planning_intersect(&state->plan, *reaching, columns, reaching));
   emit(state, STEP_COLUMNS)->columns = *reaching;
   return NULL;
 }
@@ -67,8 +68,8 @@ static status *emit_family_regex(compiler *state, bytes text, column_set *reachi
   }
   const schema *table = state->table;
   column_span *spans = NULL;
-  TRY(planner_new_spans(&state->plan, table->family_count, &spans));
-  TRY(planner_charge(&state->plan, table->family_count * matcher->choice_count));
+  TRY(planning_new_spans(&state->plan, table->family_count, &spans));
+  TRY(planning_charge(&state->plan, table->family_count * matcher->choice_count));
   status *failure = compile_regex(state, matcher, REGEX_MEMORY_BYTES);
   size_t count = 0;
   for (size_t i = 0; !failure && i < table->family_count; i++) {
@@ -89,8 +90,8 @@ static status *emit_qualifier_regex(compiler *state, bytes text, column_set *rea
   size_t families = 0, count = 0;
   for (size_t i = 0; i < reaching->count; i++) families += starts_family(*reaching, i);
   column_span *spans = NULL;
-  TRY(planner_new_spans(&state->plan, families * matcher->choice_count, &spans));
-  TRY(planner_charge(&state->plan, reaching->count * matcher->choice_count));
+  TRY(planning_new_spans(&state->plan, families * matcher->choice_count, &spans));
+  TRY(planning_charge(&state->plan, reaching->count * matcher->choice_count));
   for (size_t choice = 0; choice < matcher->choice_count; choice++) {
     row_range range = pattern_choice_range(state->plan.pool, &matcher->choices[choice]);
     for (size_t i = 0; i < reaching->count; i++) {
@@ -136,7 +137,7 @@ static status *fuse_branches(compiler *state, step *fork, column_set *reaching) 
     count += first->columns.count;
   }
   column_span *spans = NULL;
-  TRY(planner_new_spans(&state->plan, count, &spans));
+  TRY(planning_new_spans(&state->plan, count, &spans));
   count = 0;
   for (size_t i = 0; i < fork->branch_count; i++) {
     column_set columns = out->steps[fork->branches[i]].columns;

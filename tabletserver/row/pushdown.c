@@ -6,7 +6,7 @@ enum { MAX_COST = 4 << 20, MAX_INLINE_COST = 32 << 10, SPAN_COST = 4 };
 
 static const demand nothing;
 
-status *planner_charge(planner *plan, size_t cost) {
+status *planning_charge(planning *plan, size_t cost) {
   plan->cost += cost;
   if (plan->must_not_block && plan->cost > MAX_INLINE_COST) return status_would_block();
   if (plan->cost <= MAX_COST) return NULL;
@@ -15,19 +15,19 @@ status *planner_charge(planner *plan, size_t cost) {
                     "the family before its columns");
 }
 
-status *planner_new_spans(planner *plan, size_t count, column_span **out) {
-  TRY(planner_charge(plan, count * SPAN_COST));
+status *planning_new_spans(planning *plan, size_t count, column_span **out) {
+  TRY(planning_charge(plan, count * SPAN_COST));
   *out = arena_allocate(plan->pool, count * sizeof **out);
   return NULL;
 }
 
-status *planner_intersect(planner *plan, column_set a, column_set b, column_set *out) {
+status *planning_intersect(planning *plan, column_set a, column_set b, column_set *out) {
   if (column_set_is_same(a, plan->all_columns) || column_set_is_same(a, b)) {
     *out = b;
   } else if (column_set_is_same(b, plan->all_columns)) {
     *out = a;
   } else {
-    if (a.count > 0 && b.count > 0) TRY(planner_charge(plan, (a.count + b.count) * SPAN_COST));
+    if (a.count > 0 && b.count > 0) TRY(planning_charge(plan, (a.count + b.count) * SPAN_COST));
     *out = column_set_intersect(plan->pool, a, b);
   }
   return NULL;
@@ -57,7 +57,7 @@ static void widen(demand *wide, const demand *other) {
   wide->rows = row_hull(wide->rows, other->rows);
 }
 
-static status *join_branches(planner *plan, const step *fork, const demand *demands, uint32_t end,
+static status *join_branches(planning *plan, const step *fork, const demand *demands, uint32_t end,
                              demand *out) {
   *out = nothing;
   size_t span_count = 0;
@@ -73,7 +73,7 @@ static status *join_branches(planner *plan, const step *fork, const demand *dema
   if (same_columns) return NULL;
 
   column_span *spans = NULL;
-  TRY(planner_new_spans(plan, span_count, &spans));
+  TRY(planning_new_spans(plan, span_count, &spans));
   span_count = 0;
   for (size_t i = 0; i < fork->branch_count && fork->branches[i] < end; i++) {
     column_set columns = demands[fork->branches[i]].columns;
@@ -83,8 +83,8 @@ static status *join_branches(planner *plan, const step *fork, const demand *dema
   return NULL;
 }
 
-static status *narrow_rows(planner *plan, const pattern *matcher, demand *needed) {
-  TRY(planner_charge(plan, matcher->text.size));
+static status *narrow_rows(planning *plan, const pattern *matcher, demand *needed) {
+  TRY(planning_charge(plan, matcher->text.size));
   row_range hull = pattern_choice_range(plan->pool, &matcher->choices[0]);
   for (size_t i = 1; i < matcher->choice_count; i++) {
     hull = row_hull(hull, pattern_choice_range(plan->pool, &matcher->choices[i]));
@@ -102,12 +102,12 @@ static void narrow_times(time_range times, demand *needed) {
 }
 
 // Turns the demand on a step's output into the demand on its input.
-static status *demand_before(planner *plan, const step *at, demand *needed) {
+static status *demand_before(planning *plan, const step *at, demand *needed) {
   switch (at->kind) {
     case STEP_ROW_PATTERN:
       return narrow_rows(plan, at->matcher, needed);
     case STEP_COLUMNS:
-      return planner_intersect(plan, at->columns, needed->columns, &needed->columns);
+      return planning_intersect(plan, at->columns, needed->columns, &needed->columns);
     case STEP_TIMES:
       narrow_times(at->times, needed);
       return NULL;
@@ -131,9 +131,9 @@ static status *demand_before(planner *plan, const step *at, demand *needed) {
   }
 }
 
-static status *plan_goal(planner *plan, program *compiled, uint32_t target, demand *demands) {
+static status *plan_goal(planning *plan, program *compiled, uint32_t target, demand *demands) {
   uint32_t end = compiled->goals[target].end;
-  TRY(planner_charge(plan, end));
+  TRY(planning_charge(plan, end));
   for (uint32_t i = end; i-- > 0;) {
     const step *at = &compiled->steps[i];
     demands[i] = nothing;
@@ -150,7 +150,7 @@ static status *plan_goal(planner *plan, program *compiled, uint32_t target, dema
   return NULL;
 }
 
-status *pushdown_plan(planner *plan, program *compiled) {
+status *pushdown_plan(planning *plan, program *compiled) {
   demand *demands = arena_allocate(plan->pool, compiled->step_count * sizeof *demands);
   for (uint32_t i = 0; i < compiled->goal_count; i++) TRY(plan_goal(plan, compiled, i, demands));
 

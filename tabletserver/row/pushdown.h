@@ -3,18 +3,18 @@
 
 #include "tabletserver/row/program.h"
 
-typedef struct planner {
+typedef struct planning {
   arena *pool;
   column_set all_columns;
   bool must_not_block;
   size_t cost; // So far. It bounds both time and memory.
-} planner;
+} planning;
 
 // Fails once the filter has proved too complex.
-MUST_USE status *planner_charge(planner *plan, size_t cost);
+MUST_USE status *planning_charge(planning *plan, size_t cost);
 // Room for `count` spans.
-MUST_USE status *planner_new_spans(planner *plan, size_t count, column_span **out);
-MUST_USE status *planner_intersect(planner *plan, column_set a, column_set b, column_set *out);
+MUST_USE status *planning_new_spans(planning *plan, size_t count, column_span **out);
+MUST_USE status *planning_intersect(planning *plan, column_set a, column_set b, column_set *out);
 
 // Fills in the entry, and each goal's demand.
-MUST_USE status *pushdown_plan(planner *plan, program *compiled);
+MUST_USE status *pushdown_plan(planning *plan, program *compiled);

@@ -2,6 +2,7 @@
 // deletes can therefore go first, and what is left falls into columns that are resolved one by one.
 #include "tabletserver/row/resolver.h"
 
+#include "common/base/utf8.h"
 #include "tabletserver/row/column_write.h"
 #include "tabletserver/row/evaluator.h"
 
@@ -51,10 +52,20 @@ static status *check_granularity(mutation_list list) {
   return NULL;
 }
 
+static status *check_text(const mutation *change, const family *owner) {
+  if (change->kind != MUTATION_INCREMENT && utf8_is_valid(change->value)) return NULL;
+  return status_new(STATUS_INVALID_ARGUMENT,
+                    "family '%s' holds text: its values must be UTF-8, and cannot be incremented",
+                    owner->name);
+}
+
 static status *check_family_type(const mutation *change, const family *owner) {
   bool deletes = change->kind == MUTATION_DELETE_COLUMN || change->kind == MUTATION_DELETE_FAMILY;
   bool aggregates = owner->aggregate != AGGREGATE_NONE;
-  if (deletes || aggregates == (change->kind == MUTATION_AGGREGATE)) return NULL;
+  if (deletes) return NULL;
+  if (aggregates == (change->kind == MUTATION_AGGREGATE)) {
+    return owner->holds_text ? check_text(change, owner) : NULL;
+  }
   return status_new(STATUS_INVALID_ARGUMENT,
                     aggregates ? "family '%s' is an aggregate family: its cells can be added to, "
                                  "but not set, incremented or appended to"

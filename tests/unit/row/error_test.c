@@ -6,7 +6,9 @@
 
 #define INVALID STATUS_INVALID_ARGUMENT
 
-static const family families[] = {{.name = "f"}, {.name = "sum", .aggregate = AGGREGATE_SUM}};
+static const family families[] = {{.name = "f"},
+                                  {.name = "sum", .aggregate = AGGREGATE_SUM},
+                                  {.name = "text", .holds_text = true}};
 
 static bytes zeroes(test_table *table, size_t size) {
   return bytes_of(ARENA_NEW(&table->pool, uint8_t, size), size);
@@ -84,8 +86,8 @@ START_TEST(filters_are_bounded_in_depth_copies_and_planning) {
 
   row_filter doubling = repeated(table, FILTER_INTERLEAVE, PLAIN(PASS_ALL), 2);
   filter = repeated(table, FILTER_CHAIN, doubling, 16);
-  ck_assert_uint_eq(strlen(table_text(table, &filter)), cell_text_bytes << 16);
-  ck_assert_uint_gt(table->split_pages, 0);
+  ASSERT_OK(table_read(table, (read_request){{&ALL_ROWS, 1}, &filter, .page_bytes = KIB}, false));
+  ck_assert(table->text.size == cell_text_bytes << 16 && table->largest_page_bytes < 5 * KIB);
   filter = repeated(table, FILTER_CHAIN, doubling, 17);
   assert_filter_refused(table, &filter, INVALID, "copy a cell too often");
   filter = repeated(table, FILTER_CHAIN, doubling, 200);
@@ -167,7 +169,25 @@ START_TEST(bad_writes_are_refused_whole) {
   table_close(table);
 }
 
+START_TEST(a_text_family_takes_only_utf8) {
+  test_table *table = table_open(families, COUNT_OF(families), GRANULARITY_MICROS);
+  ASSERT_OK(table_write(table, WRITE("r", SET("text", "\xff", 0, "\0a\u00e9\u0800\ud7ff\U0010ffff"),
+                                     DELETE_FAMILY("text"))));
+  // Stray, cut short, unfinished, overlong three ways, a surrogate, and too high two ways.
+  static const char *const malformed[] = {"\x80",         "a\xe2\x82",        "\xc3z",
+                                          "\xc0\xaf",     "\xe0\x9f\xbf",     "\xf0\x8f\xbf\xbf",
+                                          "\xed\xa0\x80", "\xf4\x90\x80\x80", "\xf8\x90\x80\x80"};
+  for (size_t i = 0; i < COUNT_OF(malformed); i++) {
+    mutation change = CHANGE(SET, "text", "q", .value = bytes_of_string(malformed[i]));
+    if (i % 2) change.kind = MUTATION_APPEND;
+    ASSERT_FAILS(table_write(table, WRITE("r", change)), INVALID, "UTF-8");
+  }
+  ASSERT_FAILS(table_write(table, WRITE("r", INCREMENT("text", "q", 1))), INVALID, "incremented");
+  table_close(table);
+}
+
 void add_tests(TCase *tests) {
+  tcase_add_test(tests, a_text_family_takes_only_utf8);
   tcase_add_test(tests, bad_filters_are_refused_before_any_row_is_read);
   tcase_add_test(tests, filters_are_bounded_in_depth_copies_and_planning);
   tcase_add_test(tests, bad_writes_are_refused_whole);

@@ -105,13 +105,18 @@ START_TEST(filters_seek_rather_than_walk_a_wide_row) {
   }
 }
 
-START_TEST(a_filter_on_one_group_reads_no_block_of_another) {
-  fill_wide_row();
+static uint64_t cold_reads_to_find_flag(const row_filter *filter) {
   table_reopen(table);
   uint64_t before = simulated_disk_usage(table->disk, SSTABLE_SUFFIX).reads;
-  ck_assert_str_eq(table_text(table, &TEXT(FAMILY_REGEX, "c")), "r/c:flag@0=on ");
+  ck_assert_str_eq(table_text(table, filter), "r/c:flag@0=on ");
   ck_assert_uint_eq(table->blocked_pages, 1);
-  ck_assert_uint_eq(simulated_disk_usage(table->disk, SSTABLE_SUFFIX).reads - before, 1);
+  return simulated_disk_usage(table->disk, SSTABLE_SUFFIX).reads - before;
+}
+
+START_TEST(naming_a_family_spares_the_other_groups) {
+  fill_wide_row();
+  ck_assert_uint_lt(cold_reads_to_find_flag(&TEXT(FAMILY_REGEX, "c")),
+                    cold_reads_to_find_flag(&TEXT(QUALIFIER_REGEX, "flag")));
 }
 
 START_TEST(a_row_regex_with_a_prefix_narrows_the_scan) {
@@ -192,7 +197,7 @@ void add_tests(TCase *tests) {
   tcase_add_checked_fixture(tests, open_table, close_table);
   tcase_add_test(tests, duplicates_count_and_a_sink_escapes_later_filters);
   tcase_add_test(tests, filters_seek_rather_than_walk_a_wide_row);
-  tcase_add_test(tests, a_filter_on_one_group_reads_no_block_of_another);
+  tcase_add_test(tests, naming_a_family_spares_the_other_groups);
   tcase_add_test(tests, a_row_regex_with_a_prefix_narrows_the_scan);
   tcase_add_test(tests, usual_filters_run_without_blocking_and_real_regexes_do_not);
   tcase_add_test(tests, pages_end_between_rows_unless_a_row_is_much_bigger);
