@@ -38,17 +38,12 @@ static status *rule_from_wire(arena *pool, const GcRule *wire, gc_rule *out) {
 }
 
 // Our protos can describe no integer encoding but the big-endian one. `state_type` is output only.
-static status *aggregate_from_wire(const Type *wire, aggregate *out) {
-  *out = AGGREGATE_NONE;
-  if (!wire || wire->kind_case == ADMIN_CONSTANT(TYPE__KIND__NOT_SET)) return NULL;
-  if (wire->kind_case != ADMIN_CONSTANT(TYPE__KIND_AGGREGATE_TYPE)) {
-    return status_new(STATUS_INVALID_ARGUMENT, "a family's value_type must be an aggregate");
-  }
-  const Type *input = wire->aggregate_type->input_type;
+static status *aggregate_from_wire(const Aggregate *wire, aggregate *out) {
+  const Type *input = wire->input_type;
   if (!input || input->kind_case != ADMIN_CONSTANT(TYPE__KIND_INT64_TYPE)) {
     return status_new(STATUS_INVALID_ARGUMENT, "an aggregate's input_type must be int64");
   }
-  switch (wire->aggregate_type->aggregator_case) {
+  switch (wire->aggregator_case) {
     case ADMIN_CONSTANT(TYPE__AGGREGATE__AGGREGATOR_SUM):
       *out = AGGREGATE_SUM;
       return NULL;
@@ -63,6 +58,21 @@ static status *aggregate_from_wire(const Type *wire, aggregate *out) {
   }
 }
 
+static status *type_from_wire(const Type *wire, schema_change *change) {
+  switch (wire ? wire->kind_case : ADMIN_CONSTANT(TYPE__KIND__NOT_SET)) {
+    case ADMIN_CONSTANT(TYPE__KIND__NOT_SET):
+      return NULL;
+    case ADMIN_CONSTANT(TYPE__KIND_STRING_TYPE):
+      change->holds_text = true;
+      return NULL;
+    case ADMIN_CONSTANT(TYPE__KIND_AGGREGATE_TYPE):
+      return aggregate_from_wire(wire->aggregate_type, &change->aggregate);
+    default:
+      return status_new(STATUS_UNIMPLEMENTED,
+                        "a family's value_type must be a string or an aggregate");
+  }
+}
+
 status *family_from_wire(arena *pool, const ColumnFamily *wire, uint32_t sets,
                          schema_change *change) {
   change->sets |= sets;
@@ -71,7 +81,7 @@ status *family_from_wire(arena *pool, const ColumnFamily *wire, uint32_t sets,
     TRY(rule_from_wire(pool, wire->gc_rule, &change->gc));
     TRY(gc_rule_validate(&change->gc));
   }
-  return sets & SETS_AGGREGATE ? aggregate_from_wire(wire->value_type, &change->aggregate) : NULL;
+  return sets & SETS_VALUE_TYPE ? type_from_wire(wire->value_type, change) : NULL;
 }
 
 static GcRule *rule_to_wire(arena *pool, const gc_rule *rule) {
@@ -122,6 +132,19 @@ static Type *big_endian_int64(arena *pool) {
   return wire;
 }
 
+static Type *utf8_string(arena *pool) {
+  ADMIN_TYPE(Type__String__Encoding) *encoding =
+      message_new(pool, ADMIN_DESCRIPTOR(type__string__encoding));
+  encoding->encoding_case = ADMIN_CONSTANT(TYPE__STRING__ENCODING__ENCODING_UTF8_BYTES);
+  encoding->utf8_bytes = message_new(pool, ADMIN_DESCRIPTOR(type__string__encoding__utf8_bytes));
+
+  Type *wire = message_new(pool, ADMIN_DESCRIPTOR(type));
+  wire->kind_case = ADMIN_CONSTANT(TYPE__KIND_STRING_TYPE);
+  wire->string_type = message_new(pool, ADMIN_DESCRIPTOR(type__string));
+  wire->string_type->encoding = encoding;
+  return wire;
+}
+
 static Type *aggregate_to_wire(arena *pool, aggregate kind) {
   Aggregate *described = message_new(pool, ADMIN_DESCRIPTOR(type__aggregate));
   described->input_type = described->state_type = big_endian_int64(pool);
@@ -146,6 +169,8 @@ ColumnFamily *family_to_wire(arena *pool, const family *described) {
   if (described->gc.kind != GC_KEEP_ALL) wire->gc_rule = rule_to_wire(pool, &described->gc);
   if (described->aggregate != AGGREGATE_NONE) {
     wire->value_type = aggregate_to_wire(pool, described->aggregate);
+  } else if (described->holds_text) {
+    wire->value_type = utf8_string(pool);
   }
   return wire;
 }

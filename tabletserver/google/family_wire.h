@@ -5,7 +5,9 @@
 
 typedef ADMIN_TYPE(ColumnFamily) ColumnFamily;
 
-// Fills in those fields of `change` that `sets` names: SETS_GC, SETS_AGGREGATE or both. `wire` may
+enum { SETS_VALUE_TYPE = SETS_AGGREGATE | SETS_HOLDS_TEXT };
+
+// Fills in those fields of `change` that `sets` names: SETS_GC, SETS_VALUE_TYPE or both. `wire` may
 // be NULL.
 MUST_USE status *family_from_wire(arena *pool, const ColumnFamily *wire, uint32_t sets,
                                   schema_change *change);

@@ -37,7 +37,7 @@ static status *granularity_from_wire(const Table *wire, granularity *out) {
 static status *creation_from_wire(arena *pool, const char *name, const ColumnFamily *wire,
                                   schema_change *out) {
   *out = (schema_change){.kind = CHANGE_CREATE_FAMILY, .name = name};
-  return family_from_wire(pool, wire, SETS_GC | SETS_AGGREGATE, out);
+  return family_from_wire(pool, wire, SETS_GC | SETS_VALUE_TYPE, out);
 }
 
 static int compare_names(const void *a, const void *b) {
@@ -93,7 +93,7 @@ static status *update_from_wire(arena *pool, const Modification *wire, schema_ch
     if (strcmp(path, "gc_rule") == 0) {
       sets |= SETS_GC;
     } else if (strcmp(path, "value_type") == 0) {
-      sets |= SETS_AGGREGATE;
+      sets |= SETS_VALUE_TYPE;
     } else {
       return unknown_path(path, "gc_rule and value_type");
     }

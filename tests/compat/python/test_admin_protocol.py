@@ -2,7 +2,7 @@
 
 import pytest
 from google.api_core import exceptions
-from google.cloud.bigtable_admin_v2 import Table
+from google.cloud.bigtable_admin_v2 import Table, Type
 
 from compat.google_api import FAMILIES, INT64, SPLITS, aggregate, set_cell
 
@@ -78,6 +78,21 @@ def test_family_changes_are_atomic_and_take_effect_at_once(api, table):
     newest = {"id": "a", "update": {"gc_rule": {"max_num_versions": 1}}}
     api.modify(table, newest, {"id": "b", "drop": True}, {"id": "b", "create": {}})
     assert api.values(table) == [b"new"] * 2
+
+
+def test_a_family_of_text(api, table):
+    text = {"string_type": {"encoding": {"utf8_bytes": {}}}}
+    retype = {"id": "a", "update_mask": {"paths": ["value_type"]}}
+    api.modify(table, {**retype, "update": {"value_type": text}})
+    described = api.modify(table, {"id": "a", "update": {}})
+    assert described.column_families["a"].value_type == Type(text)
+    api.write(table, b"r", set_cell("caf\u00e9".encode()))
+    with pytest.raises(INVALID, match="UTF-8"):
+        api.write(table, b"r", set_cell(b"caf\xe9"))
+
+    api.modify(table, {**retype, "update": {}})
+    api.write(table, b"r", set_cell(b"caf\xe9"))
+    assert api.values(table) == [b"caf\xe9"]
 
 
 def test_a_recreated_table_is_empty(api, table):
