@@ -498,6 +498,7 @@ typedef struct stele_family {
   stele_gc_rule gc;
   const char *group;
   stele_aggregate aggregate;
+  bool holds_text; // Its values must be UTF-8.
 } stele_family;
 
 // A locality group: families that are stored, and so read, together.
@@ -522,8 +523,8 @@ typedef struct stele_schema {
 } stele_schema;
 
 typedef enum stele_change_kind {
-  STELE_CREATE_FAMILY, // name, gc, group, aggregate. Makes the group too, if need be.
-  STELE_UPDATE_FAMILY, // name, gc, group
+  STELE_CREATE_FAMILY, // name, gc, group, aggregate, holds_text. Makes the group if need be.
+  STELE_UPDATE_FAMILY, // name, gc, group, holds_text
   STELE_DROP_FAMILY,   // name
   STELE_SET_GROUP,     // name, compression, block_bytes, bloom, in_memory. Creates or updates.
   STELE_DROP_GROUP,    // name
@@ -540,6 +541,7 @@ enum {
   STELE_SETS_IN_MEMORY = 1 << 6,
   STELE_SETS_DELETION_PROTECTION = 1 << 7,
   STELE_SETS_SPLIT_BYTES = 1 << 8,
+  STELE_SETS_HOLDS_TEXT = 1 << 9,
 };
 
 // Sets the fields that are not zero, and those named in `sets`. The others stay as they are.
@@ -552,6 +554,7 @@ typedef struct stele_change {
   stele_gc_rule gc;
   const char *group;
   stele_aggregate aggregate;
+  bool holds_text;
 
   stele_compression compression;
   uint32_t block_bytes;

@@ -6,7 +6,7 @@
 // The public enums are cast to the model's.
 #define SAME(name) (STELE_##name == (int)name)
 _Static_assert(SAME(GC_INTERSECTION) && SAME(AGGREGATE_MAX) && SAME(COMPRESSION_ZSTD) &&
-                   SAME(BLOOM_NONE) && SAME(SETS_SPLIT_BYTES) &&
+                   SAME(BLOOM_NONE) && SAME(SETS_HOLDS_TEXT) &&
                    STELE_SET_TABLE == (int)CHANGE_SET_TABLE,
                "stele.h follows common/model");
 
@@ -36,7 +36,7 @@ static uint32_t fields_set_by(const stele_change *change) {
          (change->block_bytes ? SETS_BLOCK_BYTES : 0) | (change->bloom ? SETS_BLOOM : 0) |
          (change->in_memory ? SETS_IN_MEMORY : 0) |
          (change->deletion_protection ? SETS_DELETION_PROTECTION : 0) |
-         (change->split_bytes ? SETS_SPLIT_BYTES : 0);
+         (change->split_bytes ? SETS_SPLIT_BYTES : 0) | (change->holds_text ? SETS_HOLDS_TEXT : 0);
 }
 
 static status *changes_from_public(arena *pool, const stele_change *changes, size_t count,
@@ -56,6 +56,7 @@ static status *changes_from_public(arena *pool, const stele_change *changes, siz
                               .gc = rule_from_public(pool, &change->gc, &nodes_left),
                               .group = change->group ? change->group : "",
                               .aggregate = (aggregate)change->aggregate,
+                              .holds_text = change->holds_text,
                               .compression = (compression)change->compression,
                               .block_bytes = change->block_bytes,
                               .bloom = (bloom_kind)change->bloom,
@@ -73,7 +74,7 @@ static stele_schema schema_to_public(arena *pool, const schema *table) {
     const family *one = &table->families[i];
     families[i] = (stele_family){arena_copy_string(pool, one->name), rule_to_public(pool, &one->gc),
                                  arena_copy_string(pool, schema_group(table, one->group_id)->name),
-                                 (stele_aggregate)one->aggregate};
+                                 (stele_aggregate)one->aggregate, one->holds_text};
   }
   stele_group *groups = ARENA_NEW(pool, stele_group, table->group_count);
   for (size_t i = 0; i < table->group_count; i++) {

@@ -67,13 +67,14 @@ static void schemas(void) {
   INVARIANT(strcmp(found->families[1].group, "hot") == 0 && found->groups[1].in_memory);
   stele_free(found);
 
-  const stele_change back_to_zero[] = {{STELE_UPDATE_FAMILY, "g", .sets = STELE_SETS_GC},
+  const stele_change back_to_zero[] = {{STELE_UPDATE_FAMILY, "g", .sets = STELE_SETS_GC, .holds_text = true},
                                        {STELE_SET_GROUP, "hot", .sets = STELE_SETS_IN_MEMORY},
                                        {STELE_SET_TABLE, .sets = STELE_SETS_DELETION_PROTECTION}};
   check(stele_table_change(table, back_to_zero, COUNT_OF(back_to_zero), NULL));
   size_t count;
   check(stele_list_tables(client, NULL, &found, &count));
   INVARIANT(count == 1 && found->families[1].gc.kind == STELE_GC_KEEP_ALL);
+  INVARIANT(found->families[1].holds_text && !found->families[0].holds_text);
   INVARIANT(!found->groups[1].in_memory && found->groups[1].compression == STELE_COMPRESSION_ZSTD);
   stele_free(found);
 }
