@@ -13,10 +13,10 @@ typedef struct lsm_tree_options {
   schema *table;
   row_range range;
   const manifest *contents; // Only the files and the last sequence are used.
-  bool replaying;           // Writes from a log may follow, until lsm_tree_end_replay.
   // Runs on any thread after the set of files has changed. Must not block or call into the tree.
   void (*on_change)(void *context);
   void *context;
+  bool replaying; // Writes from a log may follow, until lsm_tree_end_replay.
 } lsm_tree_options;
 
 // Copies or holds what it needs. Reads the store, unless the engine has the files open already.
