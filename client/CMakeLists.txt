@@ -50,6 +50,4 @@ foreach(example webtable profiles chat trucks)
   target_link_libraries(example-${example} PRIVATE stele_shared)
 endforeach()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
-  add_subdirectory(cli)
-endif()
+add_subdirectory(cli)
