@@ -99,16 +99,24 @@ static size_t release_some(incarnation *self) {
   return remaining;
 }
 
+static status *check_handover_possible(incarnation *self, int64_t deadline_us) {
+  int64_t now_us = steady_time_us();
+  if (incarnation_is_over(self)) return status_new(STATUS_ABORTED, "the lease or the log is lost");
+  if (now_us > deadline_us) return status_new(STATUS_DEADLINE_EXCEEDED, "it took too long");
+  if (now_us - self->master_heard_us > MASTER_SILENCE_US) {
+    return status_new(STATUS_UNAVAILABLE, "no master answers");
+  }
+  return commit_log_check_room(self->host.log);
+}
+
 void incarnation_drain(incarnation *self) {
   self->home->draining = true;
   int64_t deadline_us = deadline_after(MAX_DRAIN_US);
-  while (!incarnation_is_over(self) && steady_time_us() < deadline_us &&
-         steady_time_us() - self->master_heard_us < MASTER_SILENCE_US &&
-         !commit_log_store_is_full(self->host.log)) {
-    if (release_some(self) == 0) return;
+  status *failure = NULL;
+  while (!(failure = check_handover_possible(self, deadline_us)) && release_some(self) > 0) {
     sleep_us(DRAIN_POLL_US);
   }
-  log_warning("stopping without a handover; the tablets will be recovered from the log");
+  log_failure(failure, "stopping without a handover, so the log will be replayed");
 }
 
 status *incarnation_end(incarnation *self) {

@@ -192,20 +192,19 @@ void commit_log_close(commit_log *log) {
   free(log);
 }
 
+status *commit_log_check_room(const commit_log *log) {
+  if (!log->store_full) return NULL;
+  return status_new(STATUS_RESOURCE_EXHAUSTED,
+                    "the store is full; writes resume by themselves once there is room");
+}
+
 status *commit_log_admit(commit_log *log) {
-  if (log->store_full) {
-    return status_new(STATUS_RESOURCE_EXHAUSTED,
-                      "the store is full; writes resume by themselves once there is room");
-  }
+  TRY(commit_log_check_room(log));
   if (log->pending_bytes > log->options.max_pending_bytes ||
       lsm_engine_is_full(log->options.engine)) {
     return status_new(STATUS_UNAVAILABLE, "the server is overloaded with writes; try again");
   }
   return NULL;
-}
-
-bool commit_log_store_is_full(const commit_log *log) {
-  return log->store_full;
 }
 
 bool commit_log_is_congested(commit_log *log) {

@@ -25,9 +25,10 @@ void commit_log_abandon(commit_log *log);
 // Abandons it, and waits for its thread.
 void commit_log_close(commit_log *log);
 
+// RESOURCE_EXHAUSTED while the store is full.
+MUST_USE status *commit_log_check_room(const commit_log *log);
 // Why a new write should be turned away now, if it should: the store is full, or the backlog is.
 MUST_USE status *commit_log_admit(commit_log *log);
-bool commit_log_store_is_full(const commit_log *log);
 // Whether writers are being slowed down.
 bool commit_log_is_congested(commit_log *log);
 

@@ -43,8 +43,13 @@ static status *maintain(job *work, operation_result *result) {
     result->samples = samples;
     return NULL;
   }
-  TRY(lsm_tree_flush(subject->tree));
-  if (work->request->kind == OPERATION_COMPACT) TRY(lsm_tree_compact(subject->tree));
+  // On a full store a flush could wait for the log without end, but a compaction may make room.
+  bool compacts = work->request->kind == OPERATION_COMPACT;
+  status *full = commit_log_check_room(subject->host->log);
+  if (full && !compacts) return full;
+  if (!full) TRY(lsm_tree_flush(subject->tree));
+  status_free(full);
+  if (compacts) TRY(lsm_tree_compact(subject->tree));
   return tablet_await_commit(subject, deadline_after(COMMIT_PATIENCE_US));
 }
 

@@ -197,7 +197,11 @@ START_TEST(a_recovery_that_never_flushed_needs_both_logs) {
 }
 
 START_TEST(flushed_writes_leave_the_log) {
-  ledger_write(&book, 300);
+  static const uint8_t value[10000];
+  for (int i = 0; i < 100; i++) {
+    SUCCEEDS(stele_set(cluster->table, stele_text("e"), "a", stele_text("q"),
+                       (stele_bytes){value, sizeof value}, NULL));
+  }
   uint64_t before = simulated_disk_usage(cluster->disk, "journals/server-").bytes;
   SUCCEEDS(stele_table_flush(cluster->table, NULL));
   WAIT_UNTIL(simulated_disk_usage(cluster->disk, "journals/server-").bytes < before / 2);
