@@ -66,7 +66,7 @@ class Nemesis:
 
     def _master(self) -> Server:
         """The one that was elected last."""
-        chosen = max(self._cluster.masters, key=lambda master: master.last_logged("elected"))
+        chosen = max(self._cluster.masters, key=lambda master: master.last_logged("now the active"))
         self._note("on " + chosen.name)
         return chosen
 
