@@ -1,11 +1,11 @@
 """The RADOS store, on a real Ceph."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from unittest.mock import patch
 
 import pytest
 
-from fixtures import BUILD, Dialogue, Supervisor, wait_until
+from fixtures import BUILD, Cluster, Dialogue, Supervisor, wait_until
 from fixtures.ceph import Ceph
 
 MIB = 1 << 20
@@ -149,3 +149,31 @@ def test_appends_ride_through_a_killed_osd(supervisor: Supervisor) -> None:
     writer.do(*appends)
     assert reader.ask("read log 0") == "OK 60"
     assert writer.ask("append 1").startswith("FENCED")
+
+
+def test_a_cluster_survives_killed_servers(
+    make_cluster: Callable[..., Cluster], ceph: Ceph
+) -> None:
+    cluster = make_cluster(store=ceph.new_store(), env=ceph.env)
+    cluster.cli("table", "create", "t", "--split", "3", "--split", "6")
+    cluster.cli("family", "create", "t", "f")
+    rows = [str(number) for number in range(9)]
+
+    def write(column: str) -> None:
+        for row in rows:
+            cluster.cli("set", "t", row, f"f:{column}={column}-{row}")
+
+    write("flushed")
+    cluster.cli("flush", "t")
+    write("logged")
+    before = cluster.cli("scan", "t").stdout
+    assert all(f"flushed-{row}" in before and f"logged-{row}" in before for row in rows)
+
+    cluster.server_at(cluster.owners("t")[0]).kill()
+    assert cluster.cli("scan", "t").stdout == before
+    write("later")
+    before = cluster.cli("scan", "t").stdout
+    cluster.kill()
+    cluster.start()
+    assert cluster.cli("scan", "t").stdout == before
+    cluster.cli("check")
