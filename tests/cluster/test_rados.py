@@ -42,6 +42,25 @@ def test_the_store_contract_holds(supervisor: Supervisor, ceph: Ceph) -> None:
     assert store.rpartition("/")[2] in ceph.run("rados", "-p", ceph.pool, "--all", "ls")
 
 
+@pytest.mark.parametrize("deleted", [False, True])
+def test_a_writer_held_at_any_step_of_a_roll_is_fenced(
+    supervisor: Supervisor, ceph: Ceph, deleted: bool
+) -> None:
+    store = ceph.new_store()
+    successor = Client(supervisor, store, ceph.env)
+    # Naming the next segment, creating it, ending this one, and writing the record.
+    for step in range(4):
+        writer = Client(supervisor, store, ceph.env)
+        writer.do(f"create log-{step}", "append 10", f"hold {step}")
+        assert writer.ask(f"append {MIB}") == "HELD"
+        if deleted:
+            successor.do(f"delete-journal log-{step}")
+        else:
+            assert successor.ask(f"read log-{step} 0") == "OK 1"
+        assert writer.ask("").startswith("FENCED")
+    assert not deleted or data_objects(ceph, store) == []
+
+
 def test_deleting_what_a_killed_process_left_leaves_nothing(
     supervisor: Supervisor, ceph: Ceph
 ) -> None:

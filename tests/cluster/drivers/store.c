@@ -4,8 +4,10 @@
 //
 //   create JOURNAL   append BYTES   trim FIRST   read JOURNAL FIRST   delete-journal JOURNAL
 //   begin BLOB BYTES   finish   size BLOB   delete-blob BLOB   blobs
+//   hold COUNT: lets so many RADOS writes go by, then prints "HELD" and waits for a line
 #include "common/store/any/any_store.h"
 
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -17,6 +19,22 @@ typedef struct session {
   blob_writer *unfinished;
   buffer scratch, result;
 } session;
+
+static _Thread_local int64_t writes_before_hold = -1;
+
+// Stands between the store and librados's function of this name.
+typedef int write_function(void *operation, void *io, const char *object, void *time, int flags);
+write_function rados_write_op_operate;
+
+int rados_write_op_operate(void *operation, void *io, const char *object, void *time, int flags) {
+  if (writes_before_hold-- == 0) {
+    puts("HELD");
+    fflush(stdout);
+    INVARIANT(getchar() == '\n');
+  }
+  write_function *real = (write_function *)dlsym(RTLD_NEXT, "rados_write_op_operate");
+  return real(operation, io, object, time, flags);
+}
 
 static bytes filler(session *self, size_t size) {
   self->scratch.size = 0;
@@ -82,7 +100,9 @@ static status *run(session *self, const char *line) {
   if (!strcmp(command, "size")) return measure_blob(self, name);
   if (!strcmp(command, "delete-blob")) return store_delete_blob(self->storage, name);
   if (!strcmp(command, "blobs")) return list_blobs(self);
-  return status_new(STATUS_INVALID_ARGUMENT, "unknown command");
+  INVARIANT(!strcmp(command, "hold"));
+  writes_before_hold = (int64_t)number;
+  return NULL;
 }
 
 static void report(session *self, status *failure) {
