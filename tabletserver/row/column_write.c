@@ -290,10 +290,11 @@ status *resolve_column(resolution *state, const edit *edits, size_t count, bool 
     return NULL;
   }
 
-  column_state column = {.rule = &edits->family->gc,
-                         .now_us = lsm_view_time_us(state->context->view),
-                         .least_limit = UINT64_MAX,
-                         .versions = {state->pool, {(uint64_t)state->context->server_time_us}}};
+  column_state column = {
+      .rule = &edits->family->gc,
+      .now_us = lsm_view_time_us(state->context->view),
+      .least_limit = UINT64_MAX,
+      .versions = {state->pool, .priorities = {(uint64_t)state->context->server_time_us}}};
   find_limits(column.rule, &column);
   if (revives && !erased) TRY(load_live_versions(state, edits, count, &column));
   for (size_t i = 0; i < count && !erased; i++) {
