@@ -7,6 +7,9 @@
 #include "common/model/limits.h"
 #include "common/wire/field.h"
 
+#define MESSAGE_BYTES (64 * KIB)
+#define ROW_PIECE_BYTES MIB
+
 enum {
   RESPONSE_CHUNK = SIZED_FIELD(1),
   RESPONSE_LAST_SCANNED_ROW_KEY = SIZED_FIELD(2),
@@ -87,13 +90,18 @@ static void send_finished_rows(chunk_writer *writer) {
   writer->send(writer->context, message);
 }
 
-static void add_chunk(chunk_writer *writer, const chunk *next) {
-  // A large row must not take its neighbours past a client's limit.
+// `bytes_after` is what remains of the page.
+static void add_chunk(chunk_writer *writer, const chunk *next, size_t bytes_after) {
   if (writer->unsent.size + next->value.size > MESSAGE_BYTES) send_finished_rows(writer);
-  bool is_open_row_large = writer->unsent.size > MESSAGE_BYTES;
+  bool is_open_row_large = writer->unsent.size > ROW_PIECE_BYTES;
   if (is_open_row_large && !writer->whole_rows) {
     writer->open_row_sent = true;
     writer->send(writer->context, buffer_take(&writer->unsent));
+  }
+  if (!writer->unsent.data) {
+    // Chunks take about the room that their cells did.
+    size_t expected = MIN_OF(next->value.size + bytes_after, MESSAGE_BYTES);
+    buffer_reserve(&writer->unsent, expected + expected / 8 + 128);
   }
   encode_chunk(&writer->unsent, next);
 }
@@ -108,16 +116,16 @@ static void add_cell(chunk_writer *writer, const cell_block_reader *reader) {
                 .has_qualifier = reader->new_qualifier,
                 .timestamp_us = (uint64_t)current->timestamp_us};
   bytes rest = current->value;
-  while (rest.size > MESSAGE_BYTES && !writer->whole_rows) {
-    next.value = bytes_of(rest.data, MESSAGE_BYTES);
+  while (rest.size > ROW_PIECE_BYTES && !writer->whole_rows) {
+    next.value = bytes_of(rest.data, ROW_PIECE_BYTES);
     next.value_size = current->value.size;
-    add_chunk(writer, &next);
+    add_chunk(writer, &next, reader->in.rest.size);
     next = (chunk){0};
-    rest = bytes_of(rest.data + MESSAGE_BYTES, rest.size - MESSAGE_BYTES);
+    rest = bytes_of(rest.data + ROW_PIECE_BYTES, rest.size - ROW_PIECE_BYTES);
   }
   next.value = rest;
   next.commits_row = reader->ends_row;
-  add_chunk(writer, &next);
+  add_chunk(writer, &next, reader->in.rest.size);
 }
 
 static void close_row(chunk_writer *writer) {
@@ -147,10 +155,6 @@ static void send_progress(chunk_writer *writer, bytes key) {
 
 status *chunk_writer_add(chunk_writer *writer, const page *fetched) {
   if (fetched->restarts_row) abandon_row(writer);
-  // Chunks take about the room that the block did.
-  size_t expected = MIN_OF(fetched->cells.size, MESSAGE_BYTES);
-  if (expected > 0) buffer_reserve(&writer->unsent, expected + expected / 8 + 64);
-
   bytes last_returned = NO_BYTES;
   cell_block_reader reader = cell_block_read(fetched->cells);
   while (cell_block_next(&reader)) {

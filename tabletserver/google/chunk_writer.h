@@ -1,15 +1,13 @@
 // Turns the pages of a read into ReadRowsResponse messages that each of Google's clients accepts.
 //
-// - A message ends between rows, and near MESSAGE_BYTES at most, unless one row is larger.
-// - Such a row is cut into several messages, since Python's client refuses one over 4 MiB; but not
-//   with `whole_rows`, since Go's fails when a message ends inside a row.
+// - A message ends between rows, at about 64 KiB unless one row is larger.
+// - A row over 1 MiB is cut into several messages, since Python's client refuses one over 4 MiB;
+//   but not with `whole_rows`, since Go's fails when a message ends inside a row.
 // - A progress key has a message to itself, between rows, strictly beyond every key sent.
 #pragma once
 
 #include "client/core/pager.h"
 #include "common/base/buffer.h"
-
-#define MESSAGE_BYTES MIB
 
 // Set the first four fields, and zero the others.
 typedef struct chunk_writer {

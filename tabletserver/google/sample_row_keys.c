@@ -4,7 +4,8 @@
 #include "tabletserver/google/methods.h"
 
 enum { WANTED_SAMPLES = 1000 };
-#define MIN_INTERVAL_BYTES MIB
+// A small table gives its split keys alone, as Google's tests expect.
+#define MIN_INTERVAL_BYTES (16 * MIB)
 // Larger than any tablet.
 #define TABLET_ENDS_ONLY (GIB << 20)
 

@@ -30,7 +30,7 @@ PYTHON_SUITES = [
     "v2_client/test_data_api.py",
     "v2_client/test_table_admin.py",
 ]
-PYTHON_HELPERS = ["google-cloud-testutils", "pytest-asyncio"]
+PYTHON_HELPERS = ["google-cloud-testutils", "mock", "pytest-asyncio"]
 
 
 @pytest.fixture(scope="session")
@@ -49,9 +49,9 @@ def test_googles_go_suite(api, supervisor, go_suite):
         ["-run=^TestIntegration", f"-skip={GO_LEFT_OUT}"],
         [f"-run=^TestIntegration_({GO_PRODUCTION_ONLY})$", *names],
     ):
-        output = supervisor.run(*command, *selection, env=api.environment, timeout=550).stdout
-        print(*re.findall(r"^--- .*", output, re.MULTILINE), sep="\n")
-        assert "--- PASS" in output
+        result = supervisor.run(*command, *selection, env=api.environment, expect=None, timeout=550)
+        print(re.sub(r"(?m)^(=== | +--- PASS).*\n", "", result.stdout))
+        assert result.returncode == 0 and "--- PASS" in result.stdout
 
 
 @pytest.fixture(scope="session")
@@ -72,7 +72,7 @@ def python_suite(tmp_path_factory: pytest.TempPathFactory) -> Path:
 def test_googles_python_suite(api, supervisor, python_suite, suite):
     helpers = python_suite.parents[2] / "helpers"
     env = {**api.environment, "PYTHONPATH": f"{helpers}:{HERE}"}
-    command = [sys.executable, "-m", "pytest", "-q", "-rsf", "-p", "upstream_plugin"]
+    command = [sys.executable, "-m", "pytest", "-q", "-rsf", "--disable-warnings", "--tb=short", "-p", "upstream_plugin"]
     result = supervisor.run(*command, python_suite / suite, env=env, expect=None, timeout=550)
     print(result.stdout[-6000:])
     assert result.returncode == 0

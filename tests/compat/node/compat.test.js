@@ -20,7 +20,8 @@ const instance = bigtable.instance(process.env.COMPAT_INSTANCE);
 after(() => bigtable.close());
 
 async function createTable(name) {
-  const [table] = await instance.createTable(name, { families: ["a", "b"], splits: SPLITS });
+  const splits = SPLITS.map((key) => Buffer.from(key));
+  const [table] = await instance.createTable(name, { families: ["a", "b"], splits });
   return table;
 }
 

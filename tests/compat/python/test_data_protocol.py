@@ -2,6 +2,7 @@
 
 import random
 import time
+from bisect import bisect_left
 from itertools import pairwise
 
 import grpc
@@ -66,8 +67,10 @@ def test_request_stats_come_last(api, table):
 
 @pytest.mark.parametrize("backwards", [False, True])
 def test_a_scan_that_finds_nothing_reports_progress(api, table, backwards):
-    api.fill(table, (b"a%05d" % i for i in range(30_000)), b"x" * 500)
-    responses = api.responses(table, filter={"value_regex_filter": b"y"}, reversed=backwards)
+    api.fill(table, (b"a%05d" % i for i in range(2000)))
+    # Enough work for several pages.
+    nothing = {"interleave": {"filters": [{"value_regex_filter": b"y%d" % i} for i in range(999)]}}
+    responses = api.responses(table, filter=nothing, reversed=backwards)
     progress = [response.last_scanned_row_key for response in responses]
     assert progress and all(progress)
     assert progress == sorted(set(progress), reverse=backwards)
@@ -95,19 +98,18 @@ def test_an_abandoned_scan_leaves_nothing_behind(api, table):
 
 
 def test_samples_cut_a_table_evenly(api, server):
-    table = api.create_table(splits=[b"1000"])
-    chance = random.Random(6)
-    rows = [b"%04d" % i for i in range(3000)]
-    entries = [{"row_key": row, "mutations": [set_cell(chance.randbytes(4096))]} for row in rows]
-    api.write_entries(table, entries)
+    table = api.create_table(splits=[b"100"])
+    rows, value = [b"%03d" % i for i in range(700)], random.Random(6).randbytes(100_000)
+    api.fill(table, rows, value)
     server.cli(*api.cli_flags, "flush", "t")
 
-    samples = list(api.data.sample_row_keys({"table_name": table}))
-    keys = [sample.row_key for sample in samples]
-    assert keys[-1] == b"" and b"1000" in keys and keys[:-1] == sorted(set(keys[:-1]))
-    assert max(b - a for a, b in pairwise([0, *map(int, keys[:-1]), 3000])) < 600
+    *samples, last = api.data.sample_row_keys({"table_name": table})
+    assert last.row_key == b"" and last.offset_bytes == pytest.approx(70e6, rel=0.05)
+    cuts = [bisect_left(rows, sample.row_key) for sample in samples]
+    assert cuts[0] == 100
+    assert [b - a for a, b in pairwise(cuts)] == pytest.approx([168] * 3, rel=0.1)  # 16 MiB
     offsets = [sample.offset_bytes for sample in samples]
-    assert offsets == sorted(offsets) and offsets[-1] == pytest.approx(3000 * 4096, rel=0.15)
+    assert offsets == pytest.approx([cut * len(value) for cut in cuts], rel=0.05)
 
 
 def test_samples_stay_inside_a_range(api, table):
