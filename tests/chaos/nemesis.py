@@ -59,15 +59,20 @@ class Nemesis:
     def _wait_leases(self, shortest: float, longest: float) -> None:
         time.sleep(self._cluster.lease_seconds * self._random.uniform(shortest, longest))
 
+    def _take_aim(self, *servers: Server) -> None:
+        self._load.ask("hurry")
+        time.sleep(self._random.uniform(0.005, 0.06))
+        self._note("on " + " ".join(server.name for server in servers))
+
     def _some_servers(self, count: int) -> list[Server]:
         chosen = self._random.sample(self._cluster.tablet_servers, count)
-        self._note("on " + " ".join(server.name for server in chosen))
+        self._take_aim(*chosen)
         return chosen
 
     def _master(self) -> Server:
         """The one that was elected last."""
         chosen = max(self._cluster.masters, key=lambda master: master.last_logged("now the active"))
-        self._note("on " + chosen.name)
+        self._take_aim(chosen)
         return chosen
 
     @contextmanager

@@ -1,6 +1,6 @@
 // The load of a chaos run, through libstele: chaos_load SERVERS SEED HISTORY_FILE
 //
-// Takes a command a line (progress, pause, resume, stop) and answers each with its counts so far.
+// Takes a command a line (progress, hurry, pause, resume, stop) and answers with its counts so far.
 // At the end of its input it checks everything once more. It exits with 1 on the first fault.
 #include "tests/chaos/load/linked_list.h"
 #include "tests/chaos/load/registers.h"
@@ -49,6 +49,7 @@ int main(int argc, char **argv) {
 
   char command[32];
   while (scanf("%31s", command) == 1) {
+    if (strcmp(command, "hurry") == 0) run_hurry(&load.run);
     if (strcmp(command, "pause") == 0) run_set_paused(&load.run, true);
     if (strcmp(command, "resume") == 0) run_set_paused(&load.run, false);
     if (strcmp(command, "stop") == 0) stop(&load);

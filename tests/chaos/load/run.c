@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#define HURRY_US (80 * MILLISECOND_US)
+
 static void set_flag(chaos_run *run, bool *flag, bool value) {
   mutex_lock(&run->lock);
   *flag = value;
@@ -17,6 +19,13 @@ void run_set_paused(chaos_run *run, bool paused) {
   set_flag(run, &run->paused, paused);
 }
 
+void run_hurry(chaos_run *run) {
+  mutex_lock(&run->lock);
+  run->hurry_until_us = deadline_after(HURRY_US);
+  condition_broadcast(&run->changed);
+  mutex_unlock(&run->lock);
+}
+
 void run_stop(chaos_run *run) {
   set_flag(run, &run->stopping, true);
 }
@@ -24,7 +33,7 @@ void run_stop(chaos_run *run) {
 bool run_rest(chaos_run *run, rng *source, int64_t mean_us) {
   int64_t deadline_us = deadline_after((int64_t)rng_below(source, 2 * (uint64_t)mean_us));
   mutex_lock(&run->lock);
-  while (!run->stopping &&
+  while (!run->stopping && (run->paused || steady_time_us() >= run->hurry_until_us) &&
          condition_wait_until(&run->changed, &run->lock, run->paused ? NO_DEADLINE : deadline_us)) {
   }
   bool going_on = !run->stopping;

@@ -19,9 +19,12 @@ typedef struct chaos_run {
   mutex lock; // Guards the fields below.
   condition changed;
   bool paused, stopping;
+  int64_t hurry_until_us;
 } chaos_run;
 
 void run_set_paused(chaos_run *run, bool paused);
+// Cuts out the rests for a moment, so that a fault finds work in flight although the load is light.
+void run_hurry(chaos_run *run);
 void run_stop(chaos_run *run);
 // Waits for up to twice `mean_us`, and for as long as the load is paused. False once it must stop.
 bool run_rest(chaos_run *run, rng *source, int64_t mean_us);
