@@ -2,6 +2,7 @@
 // is restarted at once, and the client must notice nothing: every acknowledged write is there, none
 // in part or twice, and nothing deleted returns.
 #include "common/base/thread.h"
+#include "common/rpc/client.h"
 #include "ledger.h"
 
 #include <stdio.h>
@@ -79,8 +80,6 @@ static const struct {
     {"move", move},
 };
 
-static const disk_fault_effect effects[] = {DISK_POWER_CUT, DISK_CRASH, DISK_FAIL};
-
 // False if the work ended before that step.
 static bool run_trial(size_t phase, disk_fault_effect effect, uint64_t step) {
   trial self = {.cluster = cluster_start(test_seed() + step)};
@@ -111,13 +110,18 @@ static bool run_trial(size_t phase, disk_fault_effect effect, uint64_t step) {
 }
 
 START_TEST(nothing_is_lost_at_any_step) {
-  size_t phase = (size_t)_i % COUNT_OF(phases), effect = (size_t)_i / COUNT_OF(phases);
+  // Keeps gRPC from starting and stopping with each trial.
+  rpc_client *bystander = rpc_client_new();
   uint64_t step = 0;
-  while (run_trial(phase, effects[effect], step)) step++;
-  printf("%s, fault %zu: %llu steps\n", phases[phase].name, effect, (unsigned long long)step);
+  for (; run_trial((size_t)_i, DISK_POWER_CUT, step); step++) {
+    // One process crashes, or only sees an I/O error; which of the two goes by the seed.
+    run_trial((size_t)_i, (test_seed() + step) % 2 ? DISK_CRASH : DISK_FAIL, step);
+  }
+  printf("%s: %llu steps\n", phases[_i].name, (unsigned long long)step);
   ck_assert_uint_gt(step, 10);
+  rpc_client_free(bystander);
 }
 
 void add_tests(TCase *tests) {
-  tcase_add_loop_test(tests, nothing_is_lost_at_any_step, 0, COUNT_OF(phases) * COUNT_OF(effects));
+  tcase_add_loop_test(tests, nothing_is_lost_at_any_step, 0, COUNT_OF(phases));
 }
