@@ -160,8 +160,10 @@ static status *update_family(draft *edited, const schema_change *change) {
   const family *found;
   TRY(schema_require_family(&edited->table, bytes_of_string(change->name), &found));
   if ((change->sets & SETS_AGGREGATE) && change->aggregate != found->aggregate) {
+    // Google's clients match the opening words.
     return status_new(STATUS_INVALID_ARGUMENT,
-                      "the value type of family '%s' is fixed; create another family instead",
+                      "Immutable fields 'value_type.aggregate_type' cannot be updated: family '%s' "
+                      "keeps its aggregate; create another family instead",
                       found->name);
   }
   return configure_family(edited, (family *)found, change);
