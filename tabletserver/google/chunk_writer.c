@@ -90,20 +90,26 @@ static void send_finished_rows(chunk_writer *writer) {
   writer->send(writer->context, message);
 }
 
-// `bytes_after` is what remains of the page.
-static void add_chunk(chunk_writer *writer, const chunk *next, size_t bytes_after) {
+static void add_chunk(chunk_writer *writer, chunk *next, const cell_block_reader *source) {
   if (writer->unsent.size + next->value.size > MESSAGE_BYTES) send_finished_rows(writer);
   bool is_open_row_large = writer->unsent.size > ROW_PIECE_BYTES;
   if (is_open_row_large && !writer->whole_rows) {
     writer->open_row_sent = true;
     writer->send(writer->context, buffer_take(&writer->unsent));
   }
-  if (!writer->unsent.data) {
+  if (writer->unsent.size == 0) {
+    next->row = source->current.row;
     // Chunks take about the room that their cells did.
-    size_t expected = MIN_OF(next->value.size + bytes_after, MESSAGE_BYTES);
+    size_t expected = MIN_OF(next->value.size + source->in.rest.size, MESSAGE_BYTES);
     buffer_reserve(&writer->unsent, expected + expected / 8 + 128);
   }
   encode_chunk(&writer->unsent, next);
+}
+
+static size_t first_piece_size(bytes value) {
+  size_t size = ROW_PIECE_BYTES;
+  for (int steps = 0; steps < 3 && (value.data[size] & 0xc0) == 0x80; steps++) size--;
+  return size;
 }
 
 static void add_cell(chunk_writer *writer, const cell_block_reader *reader) {
@@ -117,15 +123,15 @@ static void add_cell(chunk_writer *writer, const cell_block_reader *reader) {
                 .timestamp_us = (uint64_t)current->timestamp_us};
   bytes rest = current->value;
   while (rest.size > ROW_PIECE_BYTES && !writer->whole_rows) {
-    next.value = bytes_of(rest.data, ROW_PIECE_BYTES);
+    next.value = bytes_of(rest.data, first_piece_size(rest));
     next.value_size = current->value.size;
-    add_chunk(writer, &next, reader->in.rest.size);
+    add_chunk(writer, &next, reader);
+    rest = bytes_of(rest.data + next.value.size, rest.size - next.value.size);
     next = (chunk){0};
-    rest = bytes_of(rest.data + ROW_PIECE_BYTES, rest.size - ROW_PIECE_BYTES);
   }
   next.value = rest;
   next.commits_row = reader->ends_row;
-  add_chunk(writer, &next, reader->in.rest.size);
+  add_chunk(writer, &next, reader);
 }
 
 static void close_row(chunk_writer *writer) {
@@ -136,13 +142,16 @@ static void close_row(chunk_writer *writer) {
 
 static void abandon_row(chunk_writer *writer) {
   static const uint8_t reset[] = {RESPONSE_CHUNK, 2, CHUNK_RESET_ROW, true};
-  writer->unsent.size = writer->finished_bytes;
-  if (writer->open_row_sent) buffer_append(&writer->unsent, bytes_of(reset, sizeof reset));
+  if (writer->open_row_sent) {
+    buffer_append(&writer->unsent, bytes_of(reset, sizeof reset));
+  } else {
+    writer->unsent.size = writer->finished_bytes;
+  }
   close_row(writer);
 }
 
 static void send_progress(chunk_writer *writer, bytes key) {
-  if (key.size == 0 || writer->open_cells > 0) return;
+  if (key.size == 0 || writer->open_cells > 0 || writer->hides_progress) return;
   if (writer->furthest_key.size > 0) {
     int order = bytes_compare(key, buffer_bytes(&writer->furthest_key));
     if (writer->reversed ? order >= 0 : order <= 0) return;

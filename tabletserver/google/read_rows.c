@@ -81,9 +81,19 @@ static void send_message(void *call, buffer message) {
   rpc_send(call, message);
 }
 
-static bool is_go_client(const rpc_call *call) {
-  bytes agent = rpc_header(call, "user-agent"), mark = LITERAL("grpc-go");
-  return agent.size > 0 && memmem(agent.data, agent.size, mark.data, mark.size);
+static bool contains(bytes text, bytes part) {
+  return text.size > 0 && memmem(text.data, text.size, part.data, part.size);
+}
+
+static chunk_writer writer_for(rpc_call *call, bool reversed) {
+  bytes agent = rpc_header(call, "user-agent");
+  // Node's client decodes a progress key as text, and would resume from a binary one in the wrong
+  // place.
+  return (chunk_writer){.whole_rows = contains(agent, LITERAL("grpc-go")),
+                        .hides_progress = contains(agent, LITERAL("grpc-node")),
+                        .reversed = reversed,
+                        .send = send_message,
+                        .context = call};
 }
 
 static status *start_stream(router *routes, rpc_call *call, arena *pool, bytes encoded) {
@@ -97,10 +107,7 @@ static status *start_stream(router *routes, rpc_call *call, arena *pool, bytes e
   row_stream *stream = allocate(sizeof *stream);
   *stream = (row_stream){.call = call,
                          .pages = pager_open(routes, wire->table_name, &request),
-                         .chunks = {.whole_rows = is_go_client(call),
-                                    .reversed = request.reversed_rows,
-                                    .send = send_message,
-                                    .context = call},
+                         .chunks = writer_for(call, request.reversed_rows),
                          .wants_stats = wants_stats,
                          .started_us = wants_stats ? steady_time_us() : 0};
   fetch_page(stream);

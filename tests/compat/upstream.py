@@ -72,7 +72,17 @@ def python_suite(tmp_path_factory: pytest.TempPathFactory) -> Path:
 def test_googles_python_suite(api, supervisor, python_suite, suite):
     helpers = python_suite.parents[2] / "helpers"
     env = {**api.environment, "PYTHONPATH": f"{helpers}:{HERE}"}
-    command = [sys.executable, "-m", "pytest", "-q", "-rsf", "--disable-warnings", "--tb=short", "-p", "upstream_plugin"]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-rsf",
+        "--disable-warnings",
+        "--tb=short",
+        "-p",
+        "upstream_plugin",
+    ]
     result = supervisor.run(*command, python_suite / suite, env=env, expect=None, timeout=550)
     print(result.stdout[-6000:])
     assert result.returncode == 0

@@ -43,13 +43,12 @@ test("scans span tablets", async () => {
   assert.deepEqual(await keys(table, { limit: 900 }), all.slice(0, 900));
   assert.deepEqual(await keys(table, { prefix: "z" }), all.slice(-200));
   assert.deepEqual(await keys(table, { keys: ["z100", "absent", "a100"] }), ["a100", "z100"]);
-  // Progress keys arrive before the one row that matches.
   assert.deepEqual(await keys(table, { filter: { value: /(z299)+/ } }), ["z299"]);
 });
 
 test("large rows arrive whole", async () => {
   const table = await createTable("large");
-  const long = "0123456789".repeat(600_000);
+  const long = "aé€😀".repeat(600_000);
   const wide = Object.fromEntries(LETTERS.map((letter) => [letter, letter.repeat(200_000)]));
   await table.row("x").save({ a: { long }, b: wide });
   const [row] = await table.row("x").get();

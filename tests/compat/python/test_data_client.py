@@ -65,7 +65,8 @@ def test_rows_larger_than_the_clients_message_limit(client):
     large = random.Random(2).randbytes(3_000_000)
     client.mutate_row(b"long", [data.SetCell("a", b"q", large * 3, 1000)])
     client.mutate_row(b"wide", [data.SetCell("a", b"%02d" % i, large[i::20]) for i in range(40)])
-    long, wide = client.read_rows(data.ReadRowsQuery())
+    client.mutate_row(b"first", [data.SetCell("a", b"q", b"small")])
+    _, long, wide = client.read_rows(data.ReadRowsQuery())
     assert values(long) == [large * 3]
     assert values(wide) == [large[i::20] for i in range(40)]
 

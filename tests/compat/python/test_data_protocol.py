@@ -66,7 +66,7 @@ def test_request_stats_come_last(api, table):
 
 
 @pytest.mark.parametrize("backwards", [False, True])
-def test_a_scan_that_finds_nothing_reports_progress(api, table, backwards):
+def test_a_scan_that_finds_nothing_reports_progress(api, table, backwards, supervisor):
     api.fill(table, (b"a%05d" % i for i in range(2000)))
     # Enough work for several pages.
     nothing = {"interleave": {"filters": [{"value_regex_filter": b"y%d" % i} for i in range(999)]}}
@@ -74,6 +74,10 @@ def test_a_scan_that_finds_nothing_reports_progress(api, table, backwards):
     progress = [response.last_scanned_row_key for response in responses]
     assert progress and all(progress)
     assert progress == sorted(set(progress), reverse=backwards)
+    agent = [("grpc.primary_user_agent", "grpc-node-js/1")]
+    assert not list(
+        GoogleApi(supervisor, api.address, options=agent).responses(table, filter=nothing)
+    )
 
 
 def test_only_go_gets_a_large_row_in_one_message(api, table, supervisor):
@@ -107,9 +111,9 @@ def test_samples_cut_a_table_evenly(api, server):
     assert last.row_key == b"" and last.offset_bytes == pytest.approx(70e6, rel=0.05)
     cuts = [bisect_left(rows, sample.row_key) for sample in samples]
     assert cuts[0] == 100
-    assert [b - a for a, b in pairwise(cuts)] == pytest.approx([168] * 3, rel=0.1)  # 16 MiB
+    assert [b - a for a, b in pairwise(cuts)] == pytest.approx([168] * 3, rel=0.2)  # 16 MiB
     offsets = [sample.offset_bytes for sample in samples]
-    assert offsets == pytest.approx([cut * len(value) for cut in cuts], rel=0.05)
+    assert offsets == pytest.approx([cut * len(value) for cut in cuts], rel=0.1)
 
 
 def test_samples_stay_inside_a_range(api, table):

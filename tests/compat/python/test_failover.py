@@ -3,10 +3,11 @@
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
+from unittest import mock
 
 import pytest
 from google.api_core import exceptions
+from google.cloud.bigtable.data import ReadRowsQuery
 
 from compat.google_api import SPLITS, GoogleApi, add_to_cell, cells_of, int64, set_cell
 from fixtures import wait_until
@@ -83,20 +84,30 @@ def test_writes_apply_once_and_never_fail(deployed):
     assert sums == [int64(5 * done[1])] * len(ROWS)
 
 
-def test_a_row_cut_off_by_a_failover_is_reset_and_read_again(deployed):
+@pytest.mark.filterwarnings("ignore:Connecting to Bigtable emulator")
+def test_a_row_cut_off_by_a_failover_is_reset_and_read_again(deployed, google):
     api, table, row = deployed.api, deployed.table, deployed.remote_row
     value = random.Random(7).randbytes(250_000)
     qualifiers = [b"%03d" % i for i in range(100)]
     api.write(table, row, *(set_cell(value, qualifier=each) for each in qualifiers))
-    api.fill(table, [b"zz"])
+    api.fill(table, [b"A", b"zz"])
 
     stream = api.responses(table)
-    first = next(stream)
+    responses = [next(stream), next(stream)]
     deployed.victim.kill()
-    responses = list(chain([first], stream))
+    responses += stream
     assert sum(chunk.reset_row for response in responses for chunk in response.chunks) == 1
-    expected = [(row, "a", each, 1000, value) for each in qualifiers]
-    assert cells_of(responses) == [*expected, (b"zz", "a", b"q", 1000, b"v")]
+    large = [(row, "a", each, 1000, value) for each in qualifiers]
+    assert cells_of(responses)[1:-1] == large
+
+    # Google's own reader, which is stricter, is given the same messages.
+    client = google.data_client(api.address)
+    with (
+        mock.patch.object(client._gapic_client, "read_rows", return_value=responses),
+        client.get_table(INSTANCE, "t") as opened,
+    ):
+        rows = opened.read_rows(ReadRowsQuery())
+    assert [(each.row_key, len(each)) for each in rows] == [(b"A", 1), (row, 100), (b"zz", 1)]
 
 
 def test_a_write_in_doubt_gets_a_code_that_no_client_retries(make_cluster, supervisor):

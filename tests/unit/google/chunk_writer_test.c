@@ -33,8 +33,6 @@ static void begin_cell(client *reader, const Chunk *chunk) {
     advance_to(reader, bytes_from_wire(chunk->row_key));
     ck_assert(chunk->family_name);
     buffer_assign(&reader->row, bytes_from_wire(chunk->row_key));
-  } else {
-    ck_assert_uint_eq(chunk->row_key.len, 0);
   }
   if (chunk->family_name) {
     ck_assert(chunk->qualifier);
@@ -58,8 +56,11 @@ static void read_chunk(client *reader, const Chunk *chunk) {
     reader->resets++;
     return;
   }
+  if (reader->in_row && chunk->row_key.len > 0) {
+    ASSERT_BYTES(bytes_from_wire(chunk->row_key), buffer_bytes(&reader->row));
+  }
   if (reader->in_value) {
-    ck_assert(!chunk->row_key.len && !chunk->family_name && !chunk->qualifier);
+    ck_assert(!chunk->family_name && !chunk->qualifier);
     ck_assert(!chunk->timestamp_micros && !chunk->n_labels);
   } else {
     begin_cell(reader, chunk);
@@ -95,6 +96,7 @@ static void receive(void *context, buffer message) {
     buffer_assign(&reader->furthest, progress);
     reader->progress_keys++;
   }
+  ck_assert(response->n_chunks == 0 || response->chunks[0]->row_key.len > 0);
   for (size_t i = 0; i < response->n_chunks; i++) read_chunk(reader, response->chunks[i]);
   reader->messages++;
   reader->messages_inside_rows += reader->in_row;
