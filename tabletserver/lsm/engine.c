@@ -47,6 +47,7 @@ lsm_statistics lsm_engine_statistics(lsm_engine *engine) {
   return (lsm_statistics){.cache_bytes = block_cache_bytes(engine->budget.cache),
                           .unflushed_bytes = (uint64_t)unflushed,
                           .other_bytes = (uint64_t)MAX_OF(other, 0),
+                          .running_tasks = scheduler_running_tasks(engine->background),
                           .flushes = engine->flushes,
                           .compactions = engine->compactions,
                           .flushed_bytes = engine->flushed_bytes,

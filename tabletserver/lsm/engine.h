@@ -37,6 +37,7 @@ void lsm_engine_list_held_files(lsm_engine *engine, string_list *names);
 typedef struct lsm_statistics {
   uint64_t cache_bytes, unflushed_bytes, other_bytes;            // In memory now.
   uint64_t flushes, compactions, flushed_bytes, compacted_bytes; // Finished, and stored by them.
+  uint64_t running_tasks;
 } lsm_statistics;
 
 lsm_statistics lsm_engine_statistics(lsm_engine *engine);

@@ -34,7 +34,7 @@ struct lsm_scan {
   key_copy qualifier;
   delete_set deletes;
   uint64_t rank, returned;
-  int64_t last_timestamp_us;
+  int64_t last_timestamp_us, newest_wanted_us;
   lsm_cell found;
 };
 
@@ -104,10 +104,13 @@ static const lsm_cell *return_version(lsm_scan *scan, const record *top) {
 static status *next_version(lsm_scan *scan, const lsm_cell **found) {
   if (scan->state == PAST_VERSION) TRY(merger_step(&scan->sources.merge));
   scan->state = COLUMN_IS_DONE;
-  time_range times = scan->selection.times;
+  if (scan->newest_wanted_us < (scan->returned ? scan->last_timestamp_us : INT64_MAX) &&
+      !ranks_matter(scan->view, scan->family)) {
+    TRY(advance_to_time(scan, scan->newest_wanted_us));
+  }
   for (const record *top; (top = record_in_column(scan));) {
     int64_t timestamp_us = top->key.timestamp_us;
-    if (timestamp_us < times.start_us) return NULL;
+    if (timestamp_us < scan->selection.times.start_us) return NULL;
     if (timestamp_us == scan->last_timestamp_us) {
       TRY(count_dead(scan));
       TRY(advance_to_time(scan, timestamp_us - 1));
@@ -118,7 +121,7 @@ static status *next_version(lsm_scan *scan, const lsm_cell **found) {
       TRY(pass_dead(scan));
     } else if (is_condemned(scan, scan->rank++, timestamp_us)) {
       return scan->returned ? NULL : count_dead(scan);
-    } else if (timestamp_us > time_range_last_us(times)) {
+    } else if (timestamp_us > scan->newest_wanted_us) {
       // Alive, so no compaction would help; but it is work all the same.
       if (++scan->dead_records > MAX_INLINE_DEAD_RECORDS && scan->selection.must_not_block) {
         return status_would_block();
@@ -138,16 +141,13 @@ static inline status *enter_column(lsm_scan *scan) {
   scan->state = AT_VERSION;
   scan->rank = scan->returned = 0;
   scan->last_timestamp_us = NO_TIMESTAMP;
+  scan->newest_wanted_us = time_range_last_us(scan->selection.times);
   delete_set_reset(&scan->deletes, scan->family_delete_sequence);
   const record *top;
   while ((top = merger_record(&scan->sources.merge)) && top->key.kind == ENTRY_DELETE_COLUMN &&
          record_in_column(scan)) {
     delete_set_add(&scan->deletes, top);
     TRY(pass_dead(scan));
-  }
-  int64_t last_us = time_range_last_us(scan->selection.times);
-  if (top && top->key.timestamp_us > last_us && !ranks_matter(scan->view, scan->family)) {
-    return advance_to_time(scan, last_us);
   }
   return NULL;
 }
@@ -262,6 +262,10 @@ status *lsm_scan_next_cell(lsm_scan *scan, const lsm_cell **found) {
   *found = NULL;
   if (scan->failure) return status_copy(scan->failure);
   return keep_failure(scan, find_cell(scan, found));
+}
+
+void lsm_scan_skip_versions(lsm_scan *scan, int64_t end_us) {
+  if (end_us <= scan->newest_wanted_us) scan->newest_wanted_us = MAX_OF(end_us, 0) - 1;
 }
 
 void lsm_scan_skip_column(lsm_scan *scan) {

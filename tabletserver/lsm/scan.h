@@ -56,6 +56,8 @@ void lsm_scan_close(lsm_scan *scan);
 MUST_USE status *lsm_scan_next_row(lsm_scan *scan, bytes *row);
 // `*found` is NULL at the end of the row, and valid until the next call on the scan.
 MUST_USE status *lsm_scan_next_cell(lsm_scan *scan, const lsm_cell **found);
+// The next cell will be older than `end_us`, or from a later column.
+void lsm_scan_skip_versions(lsm_scan *scan, int64_t end_us);
 // The next cell will be from a later column.
 void lsm_scan_skip_column(lsm_scan *scan);
 // The next cell will be from a later family.

@@ -218,6 +218,10 @@ void scheduler_remove_tree(scheduler *background, lsm_tree *tree) {
   mutex_unlock(&background->lock);
 }
 
+size_t scheduler_running_tasks(const scheduler *background) {
+  return background->lanes[TASK_FLUSH].running + background->lanes[TASK_COMPACTION].running;
+}
+
 void scheduler_wake(scheduler *background) {
   event_set(&background->woken);
 }

@@ -13,6 +13,8 @@ void scheduler_add_tree(scheduler *background, lsm_tree *tree);
 // No task of the tree starts after this.
 void scheduler_remove_tree(scheduler *background, lsm_tree *tree);
 
+size_t scheduler_running_tasks(const scheduler *background);
+
 // Both may be called under any lock.
 void scheduler_wake(scheduler *background);
 // Also plans afresh for the trees that have not changed.

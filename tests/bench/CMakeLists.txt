@@ -9,3 +9,11 @@ foreach(source IN LISTS benchmarks)
 endforeach()
 
 add_subdirectory(stele-bench)
+
+# Only the engine's benchmark uses RocksDB, as a peer, and it runs without it.
+find_library(ROCKSDB_LIBRARY rocksdb)
+if(ROCKSDB_LIBRARY)
+  target_sources(stele-engine-bench PRIVATE engine/peers/rocksdb.c)
+  target_compile_definitions(stele-engine-bench PRIVATE HAVE_ROCKSDB)
+  target_link_libraries(stele-engine-bench PRIVATE ${ROCKSDB_LIBRARY})
+endif()
