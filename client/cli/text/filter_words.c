@@ -31,7 +31,8 @@ typedef enum step_kind {
   STEP_IF,
 } step_kind;
 
-// `types` has a letter an argument: bytes, text as typed, a number or a time (which may be empty).
+// `types` has a letter an argument: bytes, a string as typed, a number, a probability, or a time
+// (which may be empty).
 static const struct step {
   const char *usage, *types, *meaning;
 } steps[] = {
@@ -51,7 +52,7 @@ static const struct step {
     [STEP_LATEST] = {"latest(N)", "n", "The newest N versions of each column."},
     [STEP_FIRST_CELLS] = {"first-cells(N)", "n", "The first N cells of each row."},
     [STEP_SKIP_CELLS] = {"skip-cells(N)", "n", "All but the first N cells of each row."},
-    [STEP_SAMPLE] = {"sample(P)", "s", "Each row with probability P, between 0 and 1."},
+    [STEP_SAMPLE] = {"sample(P)", "p", "Each row with probability P, between 0 and 1."},
     [STEP_STRIP_VALUES] = {"strip-values", "", "Empties every value."},
     [STEP_LABEL] = {"label(L)", "s", "Marks each cell; --json shows the label."},
     [STEP_ALL] = {"all", "", "Every cell."},
@@ -82,6 +83,7 @@ typedef struct step_argument {
   const char *text;
   stele_bytes raw;
   int64_t number;
+  double probability;
 } step_argument;
 
 static status *parse_argument(scanner *in, char type, step_argument *argument) {
@@ -99,6 +101,13 @@ static status *parse_argument(scanner *in, char type, step_argument *argument) {
   argument->text = arena_string_of(in->pool, typed);
   if (type == 'b') TRY(unquote(in->pool, typed, &typed));
   argument->raw = to_library(typed);
+  if (type == 'p') {
+    char *end;
+    argument->probability = strtod(argument->text, &end);
+    bool is_valid = !*end && argument->probability > 0 && argument->probability < 1;
+    return is_valid ? NULL
+                    : BAD_INPUT("'%s' is not a probability between 0 and 1", PRINTABLE(typed));
+  }
   if (type == 'n') return parse_integer(argument->text, &argument->number);
   if (type == 't' && typed.size) return parse_time(argument->text, stele_now(), &argument->number);
   return NULL;
@@ -145,7 +154,7 @@ static stele_filter *make_step(step_kind kind, const step_argument *given) {
     case STEP_SKIP_CELLS:
       return stele_filter_skip_cells(given[0].number);
     case STEP_SAMPLE:
-      return stele_filter_sample_rows(given[0].text ? strtod(given[0].text, NULL) : 0);
+      return stele_filter_sample_rows(given[0].probability);
     case STEP_STRIP_VALUES:
       return stele_filter_strip_values();
     case STEP_LABEL:

@@ -137,6 +137,7 @@ typedef struct csv_reader {
   parcel *part; // Being filled.
 
   arena pool;
+  bytes *names;
   record_field *columns; // As the header assigns them.
   size_t column_count;   // Up to the last that has a name.
   record_field *record;
@@ -189,12 +190,13 @@ static status *take_header(csv_reader *reader, const bytes *names, size_t count)
     return BAD_INPUT("the header has no column '%s'", SHOWN(time_column));
   }
   bytes key_name = clean_name(names[find_column(names, count, reader->settings->keys[0])]);
+  reader->names = ARENA_NEW(&reader->pool, bytes, count);
   reader->columns = ARENA_NEW(&reader->pool, record_field, count);
   reader->record = ARENA_NEW(&reader->pool, record_field, count);
   map seen = {0};
   status *failure = NULL;
   for (size_t i = 0; i < count && !failure; i++) {
-    bytes name = arena_copy(&reader->pool, clean_name(names[i]));
+    bytes name = reader->names[i] = arena_copy(&reader->pool, clean_name(names[i]));
     if (!name.size) continue;
     failure = assign_column(reader, name, key_name, &seen, &reader->columns[i]);
     reader->column_count = i + 1;
@@ -203,13 +205,26 @@ static status *take_header(csv_reader *reader, const bytes *names, size_t count)
   return failure;
 }
 
+// As where several files were put end to end.
+static bool repeats_header(const csv_reader *reader, const bytes *fields, size_t count) {
+  if (count < reader->column_count) return false;
+  for (size_t i = 0; i < reader->column_count; i++) {
+    if (!bytes_equal(clean_name(fields[i]), reader->names[i])) return false;
+  }
+  return true;
+}
+
 static status *take_record(void *context, const bytes *fields, size_t count, uint64_t line) {
   csv_reader *reader = context;
   if (line < reader->header_line) return NULL;
   if (line == reader->header_line) return take_header(reader, fields, count);
-  bool is_short = count < reader->column_count;
+  if (repeats_header(reader, fields, count)) return NULL;
+  if (count < reader->column_count) {
+    return BAD_INPUT("it has %zu field%s, and the header has %zu", count, plural(count),
+                     reader->column_count);
+  }
   size_t kept = 0;
-  for (size_t i = 0; i < count && !is_short; i++) {
+  for (size_t i = 0; i < count; i++) {
     field_role role = i < reader->column_count ? reader->columns[i].role : FIELD_IGNORED;
     if (role == FIELD_IGNORED && fields[i].size) {
       return BAD_INPUT("field %zu, '%s', has no name in the header; a value that holds the "
@@ -224,10 +239,7 @@ static status *take_record(void *context, const bytes *fields, size_t count, uin
     field->cell.value = arena_copy(&reader->part->pool, fields[i]);
     field->cell.qualifier = arena_copy(&reader->part->pool, field->cell.qualifier);
   }
-  if (is_short) {
-    return BAD_INPUT("it has %zu field%s, and the header has %zu", count, plural(count),
-                     reader->column_count);
-  }
+
   return parcel_add_record(reader->settings, reader->part, reader->record, kept);
 }
 

@@ -48,11 +48,11 @@ typedef struct parcel parcel;
 typedef status *parcel_parser(const import_settings *settings, parcel *part);
 
 struct parcel {
-  parcel_parser *parse; // NULL if the reader has made the rows itself.
-  const char *origin;   // The file's name, for messages.
-  const char *url;      // A page's.
-  uint64_t position;    // Of the input's first line or record.
-  uint64_t file_bytes;  // How far it takes the import through its files.
+  parcel_parser *parse;       // NULL if the reader has made the rows itself.
+  const char *origin;         // The file's name, for messages.
+  const char *url, *site_url; // Of a page.
+  uint64_t position;          // Of the input's first line or record.
+  uint64_t file_bytes;        // How far it takes the import through its files.
   buffer input;
 
   // Rows and cells may point into `input` and `pool`.

@@ -187,7 +187,7 @@ static bytes decode_page(bytes page, const char *content_type, buffer *converted
     if (root) walk_tree(root, &(tree_visitor){.enter = find_meta_charset, .context = label});
     arena_free(&parse.pool);
   }
-  if (!*label && is_utf8) return page;
+  if (is_utf8 && !marked && !starts_with_word(bytes_of_string(label), "ISO-2022")) return page;
   if (!convert_to_utf8(converted, page, browser_encoding(label))) return page;
   return buffer_bytes(converted);
 }

@@ -104,8 +104,10 @@ static bool is_page(const char *path) {
 }
 
 static status *parse_file(const import_settings *settings, parcel *part) {
-  web_page page = {
-      .url = part->url, .is_html = is_page(part->origin), .timestamp_us = settings->timestamp_us};
+  web_page page = {.url = part->url,
+                   .site_url = part->site_url,
+                   .is_html = is_page(part->origin),
+                   .timestamp_us = settings->timestamp_us};
   if (!page.is_html && !settings->all_files) {
     part->skipped_count++;
     return NULL;
@@ -115,19 +117,9 @@ static status *parse_file(const import_settings *settings, parcel *part) {
   return parcel_add_page(settings, part, &page);
 }
 
-// Escapes what browsers escape in a path, and what would not be read as part of a name.
-static void append_url_path(buffer *out, const char *relative) {
-  for (const uint8_t *at = (const uint8_t *)relative; *at; at++) {
-    if (*at > ' ' && *at < 0x7f && !strchr("\"#%<>?\\`{}", *at)) {
-      buffer_append_byte(out, *at);
-    } else {
-      buffer_printf(out, "%%%02X", *at);
-    }
-  }
-}
-
 typedef struct site_reader {
   importer *import;
+  const char *site_url;
   buffer url;
   size_t site_length; // Of the start of `url` that every page shares.
 } site_reader;
@@ -142,7 +134,8 @@ static status *submit_file(void *context, const char *path, const char *relative
     part->skipped_count++;
   } else {
     reader->url.size = reader->site_length;
-    append_url_path(&reader->url, relative);
+    append_url_path(&reader->url, bytes_of_string(relative));
+    part->site_url = reader->site_url;
     part->url = arena_string_of(&part->pool, buffer_bytes(&reader->url));
     part->file_bytes = part->job.weight_bytes = (size_t)file->st_size;
   }
@@ -151,7 +144,7 @@ static status *submit_file(void *context, const char *path, const char *relative
 
 status *read_site(importer *import, const char *directory, const char *url) {
   TRY(check_webtable(importer_settings(import)->schema));
-  site_reader reader = {.import = import};
+  site_reader reader = {.import = import, .site_url = url};
   buffer_printf(&reader.url, "%s%s", url, url[strlen(url) - 1] == '/' ? "" : "/");
   reader.site_length = reader.url.size;
   status *failure = walk_site(directory, submit_file, &reader);

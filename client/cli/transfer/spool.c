@@ -26,7 +26,7 @@ static status *open_overflow(spool *held) {
   return failure;
 }
 
-status *spool_spill(spool *held) {
+static status *spill_if_large(spool *held) {
   if (held->text.size < MAX_HELD_BYTES) return NULL;
   if (!held->overflow) TRY(open_overflow(held));
   fseeko(held->overflow, (off_t)held->overflow_bytes, SEEK_SET);
@@ -36,12 +36,15 @@ status *spool_spill(spool *held) {
   return NULL;
 }
 
-void spool_truncate(spool *held, uint64_t size) {
-  held->overflow_bytes = MIN_OF(held->overflow_bytes, size);
-  held->text.size = size - held->overflow_bytes;
+static void forget_unfinished_row(spool *held) {
+  if (!held->is_inside_row) return;
+  held->overflow_bytes = MIN_OF(held->overflow_bytes, held->row_start);
+  held->text.size = held->row_start - held->overflow_bytes;
+  held->is_inside_row = false;
 }
 
 status *spool_drain(spool *held, FILE *out) {
+  forget_unfinished_row(held);
   if (held->overflow_bytes) rewind(held->overflow);
   while (held->overflow_bytes) {
     uint8_t block[64 * KIB];
@@ -55,30 +58,31 @@ status *spool_drain(spool *held, FILE *out) {
   return NULL;
 }
 
-status *spool_scan(spool *held, stele_scan *scan, cell_printer *printer, FILE *out) {
-  size_t enough_bytes = printer->list.style == LISTING_TABLE ? 1 : WRITE_BYTES;
+status *spool_row(spool *held, const stele_row *row, cell_printer *printer, FILE *out) {
   printer->list.out = &held->text;
+  if (row->abandoned) {
+    listing_flush(&printer->list);
+    forget_unfinished_row(held);
+    return NULL;
+  }
+  if (row->continues && !held->is_inside_row) {
+    listing_flush(&printer->list);
+    held->row_start = held->overflow_bytes + held->text.size;
+  }
+  held->is_inside_row = row->continues;
+  held->row_count += !row->continues;
+  printer->format(printer, row);
+  size_t enough_bytes = printer->list.style == LISTING_TABLE ? 1 : WRITE_BYTES;
+  bool is_due = out && !row->continues && held->overflow_bytes + held->text.size >= enough_bytes;
+  return is_due ? spool_drain(held, out) : spill_if_large(held);
+}
+
+status *spool_scan(spool *held, stele_scan *scan, cell_printer *printer, FILE *out) {
   status *failure = NULL;
-  bool inside_row = false;
-  uint64_t row_start = 0;
   for (const stele_row *row; !failure && (row = stele_scan_next(scan));) {
-    if (row->continues && !inside_row) {
-      listing_flush(&printer->list);
-      row_start = held->overflow_bytes + held->text.size;
-    }
-    inside_row = row->continues && !row->abandoned;
-    if (row->abandoned) {
-      listing_flush(&printer->list);
-      spool_truncate(held, row_start);
-      continue;
-    }
-    printer->format(printer, row);
-    held->row_count += !inside_row;
-    bool is_due = out && !inside_row && held->overflow_bytes + held->text.size >= enough_bytes;
-    failure = is_due ? spool_drain(held, out) : spool_spill(held);
+    failure = spool_row(held, row, printer, out);
   }
   listing_flush(&printer->list);
-  if (inside_row) spool_truncate(held, row_start);
   if (out && !failure) failure = spool_drain(held, out);
   return status_first(failure, status_of(stele_scan_close(scan)));
 }

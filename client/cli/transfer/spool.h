@@ -12,14 +12,14 @@ typedef struct spool {
   uint64_t overflow_bytes;
   buffer text;
   uint64_t row_count;
+  bool is_inside_row;
+  uint64_t row_start; // Of the unfinished row's text.
 } spool;
 
-// Formats the scan's rows and closes it. With an `out`, whole rows go on to it as they come.
+// Formats a row or a part of one. With an `out`, whole rows go on to it from time to time.
+MUST_USE status *spool_row(spool *held, const stele_row *row, cell_printer *printer, FILE *out);
+// The same for all the rows of a scan, which it closes.
 MUST_USE status *spool_scan(spool *held, stele_scan *scan, cell_printer *printer, FILE *out);
-// Writes all that is held, and empties the spool.
+// Writes the whole rows that are held, and empties the spool.
 MUST_USE status *spool_drain(spool *held, FILE *out);
-// Forgets the text from `size` bytes on.
-void spool_truncate(spool *held, uint64_t size);
-// Moves the text to the temporary file once there is much of it.
-MUST_USE status *spool_spill(spool *held);
 void spool_free(spool *held);

@@ -13,6 +13,7 @@
 // The longest URL that HTTP asks servers to accept is 8000 bytes. A long <base> or source would
 // otherwise cost its length again for each link.
 #define MAX_LINKED_URL_BYTES (8 * KIB)
+#define ANCHOR_BYTES_A_BYTE 30
 #define SNIFFED_BYTES KIB
 
 status *check_webtable(const stele_schema *schema) {
@@ -23,6 +24,17 @@ status *check_webtable(const stele_schema *schema) {
 bool is_web_url(const char *url) {
   bytes text = trim_spaces(bytes_of_string(url));
   return starts_with_word(text, "http://") || starts_with_word(text, "https://");
+}
+
+void append_url_path(buffer *out, bytes path) {
+  for (size_t i = 0; i < path.size; i++) {
+    uint8_t byte = path.data[i];
+    if (byte > ' ' && byte < 0x7f && !strchr("\"#%<>?\\`{}", byte)) {
+      buffer_append_byte(out, byte);
+    } else {
+      buffer_printf(out, "%%%02X", byte);
+    }
+  }
 }
 
 bool looks_like_html(bytes start) {
@@ -64,7 +76,34 @@ typedef struct anchor_set {
   ARRAY(anchor *) in_order;
   map by_target, by_href;
   stele_key *key;
+  bytes site_key; // Empty unless the page is of a mirrored site.
 } anchor_set;
+
+// Empty if the URL has none.
+static bytes key_of(arena *pool, stele_key *scratch, const char *url, const char *base) {
+  stele_key_clear(scratch);
+  stele_error_free(stele_key_url(scratch, url, base));
+  return arena_copy(pool, from_library(stele_key_bytes(scratch)));
+}
+
+// To a server of files, c%2B%2B.html is c++.html. Spells the key as that file's page has it.
+static bytes as_file_key(arena *pool, bytes key, bytes site_key) {
+  if (!site_key.size || !bytes_has_prefix(key, site_key)) return key;
+  const char *path = arena_string_of(pool, key) + site_key.size;
+  size_t length = strcspn(path, "?");
+  if (!memchr(path, '%', length)) return key;
+  int size;
+  char *name = curl_easy_unescape(NULL, path, (int)length, &size);
+  INVARIANT(name);
+  buffer spelled = {0};
+  buffer_append(&spelled, site_key);
+  append_url_path(&spelled, bytes_of(name, (size_t)size));
+  buffer_append(&spelled, bytes_of_string(path + length));
+  key = arena_copy(pool, buffer_bytes(&spelled));
+  buffer_free(&spelled);
+  curl_free(name);
+  return key;
+}
 
 // NULL for a link that leads to no page.
 static anchor *anchor_for(arena *pool, anchor_set *anchors, const char *href, const char *base) {
@@ -72,16 +111,12 @@ static anchor *anchor_for(arena *pool, anchor_set *anchors, const char *href, co
   if (!address.size || !(base ? leads_to_web(href) : is_web_url(href))) return NULL;
   anchor *found = map_get(&anchors->by_href, address);
   if (found) return found;
-  stele_key_clear(anchors->key);
-  stele_error *malformed = stele_key_url(anchors->key, href, base);
-  bytes target = from_library(stele_key_bytes(anchors->key));
-  bool is_usable = !malformed && target.size <= MAX_LINKED_URL_BYTES;
-  stele_error_free(malformed);
-  if (!is_usable) return NULL;
+  bytes target = as_file_key(pool, key_of(pool, anchors->key, href, base), anchors->site_key);
+  if (!target.size || target.size > MAX_LINKED_URL_BYTES) return NULL;
   found = map_get(&anchors->by_target, target);
   if (!found) {
     found = ARENA_NEW(pool, anchor, 1);
-    found->target = arena_copy(pool, target);
+    found->target = target;
     map_put(&anchors->by_target, found->target, found);
     ARRAY_PUSH(&anchors->in_order, found);
   }
@@ -96,7 +131,15 @@ static status *add_anchors(const import_settings *settings, parcel *part, const 
   TRY(find_family(settings->schema, ANCHOR_FAMILY, &cell.family));
   const char *base = resolve_base(&part->pool, page->url, links->base);
   anchor_set anchors = {.key = stele_key_new()};
+  if (page->site_url) anchors.site_key = key_of(&part->pool, anchors.key, page->site_url, NULL);
+  // A link may be far shorter than the URL that it stands for.
+  size_t max_pool_bytes = part->pool.heap_bytes + ANCHOR_BYTES_A_BYTE * page->body.size + 4 * MIB;
   for (size_t i = 0; i < links->found.count; i++) {
+    if (part->pool.heap_bytes > max_pool_bytes) {
+      parcel_note(part, "took only the first %zu links of %s, whose URLs are very long", i,
+                  SHOWN(page->url));
+      break;
+    }
     anchor *found = anchor_for(&part->pool, &anchors, links->found.items[i].href, base);
     if (found && !found->text.size) found->text = links->found.items[i].text;
   }

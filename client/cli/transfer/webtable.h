@@ -11,6 +11,7 @@ typedef struct web_page {
   bytes body;
   const char *content_type; // HTTP's header, or NULL.
   bool is_html;
+  const char *site_url; // If the page is a file of a mirrored site; otherwise NULL.
   int64_t timestamp_us;
 } web_page;
 
@@ -20,6 +21,8 @@ MUST_USE status *check_webtable(const stele_schema *schema);
 // skipped with a note.
 MUST_USE status *parcel_add_page(const import_settings *settings, parcel *part,
                                  const web_page *page);
+// Appends a file's path as part of a URL, escaping what browsers escape and what would end it.
+void append_url_path(buffer *out, bytes path);
 bool is_web_url(const char *url);
 // Whether the start of a file says that it is HTML.
 bool looks_like_html(bytes start);
