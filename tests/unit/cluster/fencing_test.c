@@ -185,13 +185,24 @@ START_TEST(a_tablet_that_returns_does_not_replay_its_earlier_stay) {
 
 START_TEST(a_recovery_that_never_flushed_needs_both_logs) {
   int first = cluster_owner(cluster, "d"), second = other_server(first);
-  size_t fault =
-      simulated_disk_arm(cluster->disk, (disk_fault){.effect = DISK_CRASH,
-                                                     .process = cluster->members[second].process,
-                                                     .calls = CALL_SYNC,
-                                                     .path = ".sst"});
+  simulated_process *heir = cluster->members[second].process;
+  size_t fault = simulated_disk_arm(
+      cluster->disk,
+      (disk_fault){.effect = DISK_PAUSE, .process = heir, .calls = CALL_CREATE, .path = ".sst"});
   cluster_kill(cluster, first);
   WAIT_UNTIL(simulated_disk_struck(cluster->disk, fault));
+  ledger_write(&book, 1);
+
+  // Another table's flush makes the heir commit.
+  stele_table *other = stele_client_table(cluster->client, "other");
+  const stele_change family = {.kind = STELE_CREATE_FAMILY, .name = "a"};
+  SUCCEEDS(stele_table_create(other, &(stele_table_options){.changes = &family, .change_count = 1},
+                              NULL));
+  SUCCEEDS(stele_set(other, stele_text("r"), "a", stele_text("q"), stele_text("v"), NULL));
+  SUCCEEDS(stele_table_flush(other, NULL));
+
+  simulated_process_crash(heir);
+  simulated_disk_resume(cluster->disk, fault);
   cluster_revive(cluster);
   ledger_verify(&book);
 }
