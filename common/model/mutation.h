@@ -30,9 +30,9 @@ typedef struct mutation {
   bytes family, qualifier, value;
   int64_t timestamp_us;
   bool round_timestamp; // Down to the table's granularity, where it would be refused.
+  bool no_amount; // An aggregate mutation that is checked like any other, and changes nothing.
   time_range times;
   int64_t amount;
-  bool no_amount; // An aggregate mutation that is checked like any other, and changes nothing.
 } mutation;
 
 static inline bool mutation_is_rule(const mutation *change) {

@@ -175,7 +175,7 @@ START_TEST(results_survive_the_wire_and_borrow_their_cells) {
 
 START_TEST(plain_reads_and_writes_decode_without_the_heap) {
   static const uint8_t value[4096];
-  uint64_t space[64], tag;
+  uint64_t space[64], tag = 0;
   arena pool = arena_over(space, sizeof space);
   row_range row = row_range_single(&pool, LITERAL("row"));
   mutation set = CHANGE(SET, "f", "q", .value = bytes_of(value, sizeof value));
