@@ -1,26 +1,26 @@
 #include "tabletserver/lsm/cache.h"
 
+#include "common/base/random.h"
+
 #include <string.h>
 
 enum { SHARD_BITS = 4, SHARDS = 1 << SHARD_BITS };
-// Bounds the time under a lock when nearly everything is pinned or hot.
+// When this many items in a row are pinned or hot, the cache stays too large until the next try.
 enum { MAX_CANDIDATES = 256 };
 
 TAILQ_HEAD(item_queue, cache_item);
 
 // An item shares a shard with its parent, so one lock covers both when the item goes.
 typedef struct shard {
-  _Alignas(64) mutex lock; // Guards the rest; `size_bytes` may be read without it.
+  _Alignas(64) mutex lock; // Guards the rest; `tier_bytes` may be read without it.
   struct item_queue queues[CACHE_TIERS];
-  size_t tier_bytes[CACHE_TIERS];
+  atomic_size_t tier_bytes[CACHE_TIERS];
   uint32_t item_count, evictions;
-  atomic_size_t size_bytes;
 } shard;
 
 struct block_cache {
   shard shards[SHARDS];
-  atomic_size_t capacity_bytes, size_bytes, in_memory_bytes;
-  atomic_uint next_shard;
+  atomic_size_t capacity_bytes, tier_bytes[CACHE_TIERS], draws;
 };
 
 block_cache *block_cache_new(size_t capacity_bytes) {
@@ -37,12 +37,13 @@ block_cache *block_cache_new(size_t capacity_bytes) {
 }
 
 void block_cache_free(block_cache *cache) {
-  INVARIANT(!cache || cache->size_bytes == 0);
+  INVARIANT(!cache || block_cache_bytes(cache) == 0);
   free(cache);
 }
 
 size_t block_cache_bytes(const block_cache *cache) {
-  return cache->size_bytes;
+  return cache->tier_bytes[CACHE_PROBATION] + cache->tier_bytes[CACHE_PROVEN] +
+         cache->tier_bytes[CACHE_IN_MEMORY];
 }
 
 static size_t in_memory_share(const block_cache *cache) {
@@ -50,7 +51,7 @@ static size_t in_memory_share(const block_cache *cache) {
 }
 
 bool block_cache_has_room_in_memory(const block_cache *cache) {
-  return cache->in_memory_bytes < in_memory_share(cache) / 16 * 15;
+  return cache->tier_bytes[CACHE_IN_MEMORY] < in_memory_share(cache) / 16 * 15;
 }
 
 static shard *shard_of(block_cache *cache, const cache_slot *parent, const cache_slot *slot) {
@@ -58,64 +59,70 @@ static shard *shard_of(block_cache *cache, const cache_slot *parent, const cache
   return &cache->shards[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SHARD_BITS)];
 }
 
-static void enqueue(shard *owner, cache_item *item, cache_tier tier) {
+static void enqueue(block_cache *cache, shard *owner, cache_item *item, cache_tier tier) {
   item->tier = tier;
   TAILQ_INSERT_TAIL(&owner->queues[tier], item, link);
   owner->tier_bytes[tier] += item->size_bytes;
+  cache->tier_bytes[tier] += item->size_bytes;
 }
 
-static void dequeue(shard *owner, cache_item *item) {
+static void dequeue(block_cache *cache, shard *owner, cache_item *item) {
   TAILQ_REMOVE(&owner->queues[item->tier], item, link);
   owner->tier_bytes[item->tier] -= item->size_bytes;
+  cache->tier_bytes[item->tier] -= item->size_bytes;
 }
 
 // For an item that is in no queue and whose slot has been emptied.
-static void forget(block_cache *cache, shard *owner, const cache_item *item) {
+static void forget(shard *owner, const cache_item *item) {
   owner->item_count--;
-  owner->size_bytes -= item->size_bytes;
-  cache->size_bytes -= item->size_bytes;
-  if (item->tier == CACHE_IN_MEMORY) cache->in_memory_bytes -= item->size_bytes;
   item->slot->evicted_at = ++owner->evictions;
   if (item->parent) cache_unpin(item->parent);
 }
 
-static cache_item *next_candidate(const block_cache *cache, shard *owner, unsigned attempt) {
-  cache_item *in_memory = TAILQ_FIRST(&owner->queues[CACHE_IN_MEMORY]);
-  if (in_memory && cache->in_memory_bytes > in_memory_share(cache)) return in_memory;
-  cache_item *waiting = TAILQ_FIRST(&owner->queues[CACHE_PROBATION]);
-  cache_item *proven = TAILQ_FIRST(&owner->queues[CACHE_PROVEN]);
-  bool probation_is_long = owner->tier_bytes[CACHE_PROBATION] * 9 > owner->tier_bytes[CACHE_PROVEN];
-  return waiting && (probation_is_long || attempt >= MAX_CANDIDATES / 2) ? waiting : proven;
-}
-
-static bool evict_one(block_cache *cache, shard *owner) {
-  cache_item *victim = NULL, *item;
+// Looks at the tier's oldest item. One that is pinned or has been used goes round again.
+static bool try_to_evict(block_cache *cache, shard *owner, cache_tier tier) {
   mutex_lock(&owner->lock);
-  for (unsigned attempt = 0; !victim && attempt < MIN_OF(2 * owner->item_count, MAX_CANDIDATES) &&
-                             (item = next_candidate(cache, owner, attempt));
-       attempt++) {
-    dequeue(owner, item);
-    unsigned idle = SLOT_FILLED;
-    if (atomic_compare_exchange_strong(&item->slot->state, &idle, 0)) {
-      forget(cache, owner, victim = item);
-    } else {
-      atomic_fetch_and(&item->slot->state, ~(unsigned)SLOT_USED);
-      enqueue(owner, item, MAX_OF(item->tier, CACHE_PROVEN));
-    }
+  cache_item *item = TAILQ_FIRST(&owner->queues[tier]);
+  unsigned state = SLOT_FILLED;
+  bool evicted = item && atomic_compare_exchange_strong(&item->slot->state, &state, 0);
+  if (item) dequeue(cache, owner, item);
+  if (evicted) {
+    forget(owner, item);
+  } else if (item) {
+    atomic_fetch_and(&item->slot->state, ~(unsigned)SLOT_USED);
+    enqueue(cache, owner, item, MAX_OF(tier, CACHE_PROVEN));
   }
   mutex_unlock(&owner->lock);
-  if (victim) victim->destroy(victim);
-  return victim != NULL;
+  if (evicted) item->destroy(item);
+  return evicted;
 }
 
-// Evicting from the fuller of two shards keeps them about equal.
+static cache_tier tier_to_shrink(const block_cache *cache, unsigned failures) {
+  size_t waiting = cache->tier_bytes[CACHE_PROBATION], proven = cache->tier_bytes[CACHE_PROVEN];
+  bool desperate = failures >= MAX_CANDIDATES / 2 && failures % 2 == 0;
+  if (cache->tier_bytes[CACHE_IN_MEMORY] > in_memory_share(cache) && !desperate) {
+    return CACHE_IN_MEMORY;
+  }
+  return waiting * 9 > proven || (waiting && desperate) ? CACHE_PROBATION : CACHE_PROVEN;
+}
+
+// Drawn by their shares of the tier, so that together their queues move like a single one.
+static shard *draw_shard(block_cache *cache, cache_tier tier) {
+  rng source = {atomic_fetch_add_explicit(&cache->draws, 1, memory_order_relaxed)};
+  size_t point = rng_below(&source, cache->tier_bytes[tier]);
+  shard *owner = cache->shards;
+  for (size_t size; owner + 1 < cache->shards + SHARDS && point >= (size = owner->tier_bytes[tier]);
+       owner++) {
+    point -= size;
+  }
+  return owner;
+}
+
 static void trim(block_cache *cache) {
-  for (unsigned failures = 0; cache->size_bytes > cache->capacity_bytes && failures < 2 * SHARDS;) {
-    unsigned turn = atomic_fetch_add_explicit(&cache->next_shard, 1, memory_order_relaxed);
-    shard *victim = &cache->shards[turn % SHARDS];
-    shard *rival = &cache->shards[turn / SHARDS % SHARDS];
-    if (failures == 0 && rival->size_bytes > victim->size_bytes) victim = rival;
-    failures = evict_one(cache, victim) ? 0 : failures + 1;
+  for (unsigned failures = 0;
+       block_cache_bytes(cache) > cache->capacity_bytes && failures < MAX_CANDIDATES;) {
+    cache_tier tier = tier_to_shrink(cache, failures);
+    failures = try_to_evict(cache, draw_shard(cache, tier), tier) ? 0 : failures + 1;
   }
 }
 
@@ -131,11 +138,8 @@ cache_item *block_cache_add(block_cache *cache, cache_slot *slot, cache_item *it
   cache_item *earlier = cache_pin(slot, true);
   if (!earlier) {
     bool left_lately = slot->evicted_at && owner->evictions - slot->evicted_at < owner->item_count;
-    enqueue(owner, item, left_lately ? MAX_OF(tier, CACHE_PROVEN) : tier);
+    enqueue(cache, owner, item, left_lately ? MAX_OF(tier, CACHE_PROVEN) : tier);
     owner->item_count++;
-    owner->size_bytes += item->size_bytes;
-    cache->size_bytes += item->size_bytes;
-    if (tier == CACHE_IN_MEMORY) cache->in_memory_bytes += item->size_bytes;
     if (item->parent) atomic_fetch_add(&item->parent->state, SLOT_PIN);
     item->slot = slot;
     slot->item = item;
@@ -158,8 +162,8 @@ void block_cache_clear(block_cache *cache, cache_slot *parent, cache_slot *slots
     INVARIANT(state < SLOT_PIN);
     if (!(state & SLOT_FILLED)) continue;
     cache_item *item = slots[i].item;
-    dequeue(owner, item);
-    forget(cache, owner, item);
+    dequeue(cache, owner, item);
+    forget(owner, item);
     item->destroy(item);
   }
   mutex_unlock(&owner->lock);

@@ -211,7 +211,9 @@ status *lsm_tree_flush(lsm_tree *tree) {
 status *lsm_tree_compact_some(lsm_tree *tree, uint64_t choice) {
   begin_call(tree);
   task_state *task = &tree->tasks[TASK_COMPACTION];
+  task->callers_waiting++;
   while (task->running && !tree->cancelled) condition_wait(&tree->changed, &tree->lock);
+  task->callers_waiting--;
   if (tree->cancelled) return end_call(tree, closing());
 
   file_list chosen = {0};

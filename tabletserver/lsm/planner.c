@@ -119,14 +119,16 @@ static void plan_by_waste(compaction_plan *best, const tree_version *state, file
 
 // ---- Space to reclaim
 
-// Under a rule that also counts versions, this is only a good guess.
-static bool has_expired(const gc_rule *rule, int64_t timestamp_us, int64_t judged_us,
+// Under a rule that also counts versions this is a guess, and a rewrite may not change it, so a new
+// file is given a rest.
+static bool has_expired(const gc_rule *rule, int64_t timestamp_us, const sstable_summary *summary,
                         int64_t now_us) {
   const uint64_t ranks[] = {1, UINT64_MAX};
   bool expired = gc_rule_condemns(rule, 0, timestamp_us, now_us);
-  for (size_t i = 0; !expired && i < COUNT_OF(ranks); i++) {
+  bool has_rested = now_us - summary->written_us >= MINUTE_US;
+  for (size_t i = 0; !expired && has_rested && i < COUNT_OF(ranks); i++) {
     expired = gc_rule_condemns(rule, ranks[i], timestamp_us, now_us) &&
-              !gc_rule_condemns(rule, ranks[i], timestamp_us, judged_us);
+              !gc_rule_condemns(rule, ranks[i], timestamp_us, summary->judged_us);
   }
   return expired;
 }
@@ -141,11 +143,11 @@ static bool is_expiring(const tree_file *file, const schema *table, int64_t now_
     if (!held || !stored->cells || !gc_rule_mentions(&held->gc, GC_MAX_AGE)) continue;
     size_t expired = 0;
     for (size_t s = 0; s < stored->sample_count; s++) {
-      expired += has_expired(&held->gc, stored->samples_us[s], summary->judged_us, now_us);
+      expired += has_expired(&held->gc, stored->samples_us[s], summary, now_us);
     }
     if (expired) expired_bytes += (double)(stored->raw_bytes * expired / stored->sample_count);
     if (now_us - summary->written_us >= DAY_US &&
-        (expired || has_expired(&held->gc, stored->min_timestamp_us, summary->judged_us, now_us))) {
+        (expired || has_expired(&held->gc, stored->min_timestamp_us, summary, now_us))) {
       return true;
     }
   }

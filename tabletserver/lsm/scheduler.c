@@ -75,7 +75,7 @@ static bool start_task(scheduler *background, lsm_tree *tree, task_kind kind) {
 
 static void consider(survey *found, lsm_tree *tree, task_kind kind, size_t need) {
   const task_state *task = &tree->tasks[kind];
-  if (need == 0 || task->running) return;
+  if (need == 0 || task->running || task->callers_waiting) return;
   if (task->retry_at_us > found->steady_us) {
     found->wake_at_us = MIN_OF(found->wake_at_us, task->retry_at_us);
   } else if (need > found->need[kind]) {

@@ -9,8 +9,9 @@ typedef enum task_kind { TASK_FLUSH, TASK_COMPACTION, TASK_KINDS } task_kind;
 
 typedef struct task_state {
   bool running;
-  unsigned failures;   // In a row, in the background.
-  int64_t retry_at_us; // On the steady clock.
+  size_t callers_waiting; // They go before the scheduler.
+  unsigned failures;      // In a row, in the background.
+  int64_t retry_at_us;    // On the steady clock.
 } task_state;
 
 struct lsm_tree {
