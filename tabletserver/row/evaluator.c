@@ -10,13 +10,14 @@
 enum { MAX_INLINE_WORK = 1 << 15, ROW_WORK = 4, SCAN_WORK = 32, BYTES_PER_WORK = 32 };
 #define SCAN_SPACE_BYTES (8 * KIB)
 
-// The rest of what may be skipped.
-typedef enum skip { SKIP_NOTHING, SKIP_COLUMN, SKIP_FAMILY, SKIP_ROW } skip;
+// How far the scan may skip: past the column's newer versions, or the rest of something.
+typedef enum skip { SKIP_NOTHING, SKIP_NEWER, SKIP_COLUMN, SKIP_FAMILY, SKIP_ROW } skip;
 
 // A copy of the current cell, on its way.
 typedef struct traveller {
   uint32_t step;
   bool stripped;
+  bool counted;  // By a column limit, which must see the versions that follow too.
   skip harmless; // It was the last cell through a limit, so this much no longer matters to it.
   const bytes *label;
 } traveller;
@@ -56,6 +57,7 @@ struct evaluator {
   traveller *waiting;
   size_t waiting_count;
   skip skipping;
+  int64_t wanted_end_us; // SKIP_NEWER stops at the first version below it.
   cell output;
 };
 
@@ -190,6 +192,14 @@ static bool passes_column(evaluator *run, const step *at, step_state *state, tra
   return state->place == COLUMN_INSIDE || stop(run, copy, skips[state->place]);
 }
 
+static bool passes_times(evaluator *run, time_range times, const traveller *copy) {
+  int64_t timestamp_us = run->input->timestamp_us;
+  if (time_range_contains(times, timestamp_us)) return true;
+  if (timestamp_us < times.start_us) return stop(run, copy, SKIP_COLUMN);
+  run->wanted_end_us = MAX_OF(run->wanted_end_us, times.end_us);
+  return stop(run, copy, copy->counted ? SKIP_NOTHING : SKIP_NEWER);
+}
+
 static bool passes_count(evaluator *run, const step *at, step_state *state, traveller *copy) {
   if (at->kind == STEP_COLUMN_LIMIT && state->column != run->column) {
     state->column = run->column;
@@ -200,6 +210,7 @@ static bool passes_count(evaluator *run, const step *at, step_state *state, trav
   }
   bool last = ++state->count == at->source->count;
   if (at->kind == STEP_COLUMN_LIMIT) {
+    copy->counted = true;
     if (last) copy->harmless = MAX_OF(copy->harmless, SKIP_COLUMN);
   } else if (at->kind == STEP_ROW_LIMIT && last) {
     copy->harmless = SKIP_ROW;
@@ -214,14 +225,12 @@ static bool passes_count(evaluator *run, const step *at, step_state *state, trav
 // Whether the copy goes on to the next step.
 static bool passes(evaluator *run, const step *at, traveller *copy) {
   bytes value = copy->stripped ? NO_BYTES : run->input->value;
-  int64_t timestamp_us = run->input->timestamp_us;
   switch (at->kind) {
     case STEP_COLUMNS:
     case STEP_QUALIFIER_PATTERN:
       return passes_column(run, at, &run->states[copy->step], copy);
     case STEP_TIMES:
-      return time_range_contains(at->times, timestamp_us) ||
-             stop(run, copy, timestamp_us < at->times.start_us ? SKIP_COLUMN : SKIP_NOTHING);
+      return passes_times(run, at->times, copy);
     case STEP_VALUE_PATTERN:
       return matches(run, at->matcher, value) || stop(run, copy, SKIP_NOTHING);
     case STEP_VALUE_RANGE:
@@ -298,10 +307,12 @@ static status *walk(evaluator *run, const cell **found) {
       return NULL;
     }
     if (run->skipping == SKIP_ROW || !is_open(run, run->compiled.entry)) return NULL;
+    if (run->skipping == SKIP_NEWER) lsm_scan_skip_versions(run->scan, run->wanted_end_us);
     if (run->skipping == SKIP_COLUMN) lsm_scan_skip_column(run->scan);
     if (run->skipping == SKIP_FAMILY) lsm_scan_skip_family(run->scan);
     TRY(read_input(run));
     run->skipping = SKIP_ROW;
+    run->wanted_end_us = 0;
     if (!run->input) return NULL;
     run->waiting[run->waiting_count++] = (traveller){.step = run->compiled.entry};
   }

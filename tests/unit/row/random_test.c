@@ -143,7 +143,36 @@ START_TEST(filters_agree_with_the_naive_evaluator) {
   ck_assert_uint_gt(split_pages, 0);
 }
 
+// Limits and time ranges are where a pushdown goes wrong, in ways that random trees seldom reach.
+START_TEST(every_small_tree_of_limits_and_times_agrees_with_the_naive_evaluator) {
+  const row_filter leaves[] = {
+      COUNT(COLUMN_LIMIT, 1), COUNT(COLUMN_LIMIT, 4),
+      TIMES(0, 3000),         TIMES(2000, 5000),
+      TIMES(3000, 0),         COUNT(ROW_OFFSET, 2),
+      COUNT(ROW_LIMIT, 8),    {FILTER_VALUE_BITMASK, .text = LITERAL("\1")}};
+  enum { LEAVES = COUNT_OF(leaves) };
+  trial run;
+  begin(&run, 0, 0, false);
+  for (int i = 0; i < 6; i++) {
+    check_write(&run,
+                WRITE("r", SET("f", "a", i * 1000L, "1"),
+                      CHANGE(SET, "f", "b", bytes_of(&"011010"[i], 1), .timestamp_us = i * 1000L)),
+                i);
+  }
+  for (int i = 0; i < LEAVES * LEAVES * LEAVES * LEAVES; i++) {
+    row_filter a = leaves[i % LEAVES], b = leaves[i / LEAVES % LEAVES];
+    row_filter c = leaves[i / LEAVES / LEAVES % LEAVES], d = leaves[i / LEAVES / LEAVES / LEAVES];
+    const row_filter trees[] = {CHAIN(a, b, c, d), INTERLEAVE(CHAIN(a, b), CHAIN(c, d)),
+                                CHAIN(a, INTERLEAVE(b, c), d)};
+    for (size_t j = 0; j < COUNT_OF(trees); j++) {
+      check_read(&run, (read_request){{&ALL_ROWS, 1}, .filter = &trees[j]}, i);
+    }
+  }
+  end(&run);
+}
+
 void add_tests(TCase *tests) {
+  tcase_add_test(tests, every_small_tree_of_limits_and_times_agrees_with_the_naive_evaluator);
   tcase_add_test(tests, writes_agree_with_the_model_under_every_schedule);
   tcase_add_test(tests, filters_agree_with_the_naive_evaluator);
 }

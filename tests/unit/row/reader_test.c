@@ -87,6 +87,7 @@ START_TEST(filters_seek_rather_than_walk_a_wide_row) {
       {CHAIN(COUNT(ROW_OFFSET, 2), first), false, 50, "r/a:0002"},
       {TEXT(QUALIFIER_REGEX, "0007|1500"), false, 2, "r/a:0007"},
       {TEXT(QUALIFIER_REGEX, "150[0-8]"), false, 9, "r/a:1500"},
+      {INTERLEAVE(CHAIN(b, TIMES(0, 1000), latest), c), false, 51, "r/b:q@999"},
       {INTERLEAVE(CHAIN(b, latest), c), false, 51, "r/b:q@1999"},
       {INTERLEAVE(CHAIN(a, first), CHAIN(b, first), c), false, 101, "r/a:0000"},
       {CONDITION(CHAIN(c, TEXT(VALUE_REGEX, "on")), CHAIN(b, latest), a), false, 50, "r/b:q@1999"},

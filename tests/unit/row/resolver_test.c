@@ -58,6 +58,15 @@ START_TEST(under_an_intersection_a_timely_delete_saves_a_version) {
   ASSERT_TABLE("r/both:a@999999998=x ");
 }
 
+START_TEST(a_column_with_many_young_versions_keeps_and_loses_the_right_old_ones) {
+  int64_t now = test_now_us;
+  for (int i = 0; i < 5; i++) APPLY(SET("both", "a", now + i, ""), SET("both", "b", now + i, ""));
+  APPLY(SET("both", "a", 5, "pushed out"));
+  APPLY(DELETE("both", "a", now, 0));
+  APPLY(DELETE("both", "b", now, 0), SET("both", "b", 5, "alone"), DELETE("both", "b", 6, 7));
+  ASSERT_TABLE("r/both:b@5=alone ");
+}
+
 START_TEST(only_writes_that_depend_on_the_row_need_a_view) {
   ck_assert(
       !write_needs_view(table->layout, WRITE("r", SET("two", "a", 1, ""), DELETE("f", "a", 1, 2),
@@ -159,6 +168,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, a_delete_removes_only_what_came_before_it);
   tcase_add_test(tests, a_pushed_out_version_stays_gone);
   tcase_add_test(tests, under_an_intersection_a_timely_delete_saves_a_version);
+  tcase_add_test(tests, a_column_with_many_young_versions_keeps_and_loses_the_right_old_ones);
   tcase_add_test(tests, only_writes_that_depend_on_the_row_need_a_view);
   tcase_add_test(tests, increments_and_appends_add_a_version_or_replace_a_future_one);
   tcase_add_test(tests, a_millisecond_table_rounds_the_times_it_may);
