@@ -314,7 +314,8 @@ static status *walk(evaluator *run, const cell **found) {
     run->skipping = SKIP_ROW;
     run->wanted_end_us = 0;
     if (!run->input) return NULL;
-    run->waiting[run->waiting_count++] = (traveller){.step = run->compiled.entry};
+    run->waiting[run->waiting_count++] =
+        (traveller){.step = run->compiled.entry, .counted = run->compiled.engine_counts};
   }
 }
 

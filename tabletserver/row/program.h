@@ -78,6 +78,7 @@ typedef struct program {
   uint32_t entry; // The steps before it are done by the engine, given any goal's demand.
   goal *goals;    // After the output, each depends only on those before it.
   uint32_t goal_count;
+  bool engine_counts; // One of the steps before the entry is a column limit.
   bool has_regexes;
 } program;
 

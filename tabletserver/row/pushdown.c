@@ -156,7 +156,8 @@ status *pushdown_plan(planning *plan, program *compiled) {
 
   const step *entry = compiled->steps;
   while (entry->kind == STEP_COLUMNS || entry->kind == STEP_TIMES) entry++;
-  if (entry->kind == STEP_COLUMN_LIMIT) entry++;
+  compiled->engine_counts = entry->kind == STEP_COLUMN_LIMIT;
+  if (compiled->engine_counts) entry++;
   compiled->entry = (uint32_t)(entry - compiled->steps);
   return NULL;
 }
