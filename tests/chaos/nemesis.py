@@ -28,6 +28,8 @@ class Nemesis:
             self.restart_server,
             self.freeze_server,
             self.cut_server_from_zookeeper,
+            self.lose_replies,
+            self.lose_replies_and_kill,
             self.kill_master,
             self.freeze_master,
             self.cut_master_from_zookeeper,
@@ -124,6 +126,27 @@ class Nemesis:
 
     def cut_server_from_zookeeper(self) -> None:
         self._cut_from_zookeeper(self._some_servers(1)[0])
+
+    @contextmanager
+    def _replies_lost(self) -> Iterator[list[Server]]:
+        """Writes take effect unknown to their clients, which must send them again."""
+        self._load.wait_for_progress()
+        fronts = {each: each.front for each in self._cluster.tablet_servers if each.front}
+        self._take_aim(*fronts)
+        for front in fronts.values():
+            front.drop_replies = True
+        self._wait_leases(0.1, 0.4)
+        yield list(fronts)
+        for front in fronts.values():
+            front.heal()
+
+    def lose_replies(self) -> None:
+        with self._replies_lost():
+            pass
+
+    def lose_replies_and_kill(self) -> None:
+        with self._replies_lost() as servers, self._killed(self._random.choice(servers)):
+            pass
 
     def kill_master(self) -> None:
         everyone = self._random.random() < 0.3

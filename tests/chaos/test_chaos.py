@@ -29,12 +29,15 @@ def test_nothing_is_lost_revived_or_reordered(supervisor, zookeeper, make_cluste
     ceph = Ceph(supervisor, osds=3).start() if store == "rados" else None
     cluster = make_cluster(
         masters=2,
-        tablet_servers=3,
+        tablet_servers=1,
         zookeeper=zookeeper,
         lease_seconds=1,
         proxied=True,
         **({"store": ceph.new_store(), "env": ceph.env} if ceph else {}),
     )
+    for _ in range(2):
+        cluster.add_tablet_server(behind_proxy=True)
+    cluster.wait_for_servers()
     load = Load(cluster, SEED)
     nemesis = Nemesis(cluster, load, ceph, SEED + bool(ceph))
     for _ in range(max(FAULTS, len(nemesis.kinds()))):
