@@ -89,7 +89,7 @@ class Nemesis:
 
     def _freeze(self, server: Server) -> None:
         server.pause()
-        self._wait_leases(1.1, 1.6)
+        self._wait_leases(1.1, 2)
         server.resume()
 
     def _cut_from_zookeeper(self, server: Server) -> None:
