@@ -545,7 +545,6 @@ enum {
 };
 
 // Sets the fields that are not zero, and those named in `sets`. The others stay as they are.
-// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): {kind, name} should come first.
 typedef struct stele_change {
   stele_change_kind kind;
   const char *name;
