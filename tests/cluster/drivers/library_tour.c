@@ -67,9 +67,10 @@ static void schemas(void) {
   INVARIANT(strcmp(found->families[1].group, "hot") == 0 && found->groups[1].in_memory);
   stele_free(found);
 
-  const stele_change back_to_zero[] = {{STELE_UPDATE_FAMILY, "g", .sets = STELE_SETS_GC, .holds_text = true},
-                                       {STELE_SET_GROUP, "hot", .sets = STELE_SETS_IN_MEMORY},
-                                       {STELE_SET_TABLE, .sets = STELE_SETS_DELETION_PROTECTION}};
+  const stele_change back_to_zero[] = {
+      {STELE_UPDATE_FAMILY, "g", .sets = STELE_SETS_GC, .holds_text = true},
+      {STELE_SET_GROUP, "hot", .sets = STELE_SETS_IN_MEMORY},
+      {STELE_SET_TABLE, .sets = STELE_SETS_DELETION_PROTECTION}};
   check(stele_table_change(table, back_to_zero, COUNT_OF(back_to_zero), NULL));
   size_t count;
   check(stele_list_tables(client, NULL, &found, &count));
