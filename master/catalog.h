@@ -30,7 +30,7 @@ typedef struct catalog_table {
 typedef struct catalog_server {
   char *name, *address;
   uint64_t log_floor, commit_sequence;
-  bool dead;    // Its log is sealed.
+  bool dead;    // It can write to its log no more.
   bool drained; // By a user.
   tablet_queue tablets;
   size_t tablet_count;
@@ -41,6 +41,7 @@ typedef struct catalog_server {
   int64_t heard_at_us;
   int64_t overloaded_since_us; // 0 while it is not.
   bool leaving;                // It is shutting down.
+  bool log_is_sealed;
   size_t survey_position;
 } catalog_server;
 

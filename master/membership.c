@@ -74,11 +74,16 @@ static void admit_newcomers(leader *self, request_queue *arrivals, const map *le
   string_list_free(&journals);
 }
 
-// A log that is missing stays named, so that its tablets report the loss instead of hiding it.
-static status *seal_log(const leader *self, const catalog_server *server) {
+// The writer of a log that is missing or damaged is fenced all the same. The log stays named, so
+// its tablets report the loss instead of hiding it, and load once it has been put back and sealed.
+static status *seal_log(const leader *self, catalog_server *server) {
   status *failure = store_seal_journal(self->options->storage, server->name);
-  if (!status_is(failure, STATUS_NOT_FOUND)) return failure;
-  log_failure(failure, "the log of %s is missing", server->name);
+  server->log_is_sealed = !failure;
+  if (!status_is(failure, STATUS_NOT_FOUND) && !status_is(failure, STATUS_DATA_LOSS))
+    return failure;
+  if (!server->dead)
+    log_warning("the log of %s is damaged: %s", server->name, status_message(failure));
+  status_free(failure);
   return NULL;
 }
 
@@ -87,6 +92,9 @@ static status *bury_leaseless(leader *self, const map *leases) {
   buffer record = {0};
   status *failure = NULL;
   MAP_FOREACH (catalog_server, server, &self->state->servers) {
+    if (server->dead && server->log_references > 0 && !server->log_is_sealed) {
+      status_free(seal_log(self, server));
+    }
     if (server->dead || map_get(leases, bytes_of_string(server->name))) continue;
     status *unsealed = seal_log(self, server);
     if (!unsealed) {

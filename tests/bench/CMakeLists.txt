@@ -7,6 +7,7 @@ foreach(source IN LISTS benchmarks)
   add_executable(stele-${name}-bench ${source} ${parts})
   target_link_libraries(stele-${name}-bench PRIVATE stele_every_layer)
 endforeach()
+target_sources(stele-simulation-bench PRIVATE ../unit/master/simulation.c)
 
 add_subdirectory(stele-bench)
 

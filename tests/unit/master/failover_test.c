@@ -78,6 +78,22 @@ START_TEST(an_interrupted_recovery_keeps_every_log_until_it_commits) {
   ASSERT_FAILS(journal_append(servers[0]->log, LITERAL("late")), STATUS_FENCED, "");
 }
 
+START_TEST(a_lost_log_holds_up_only_its_own_tablets) {
+  fake_server *lost = fake_start();
+  create_table(NULL);
+  fake_server *heir = fake_start();
+  ASSERT_OK(store_delete_journal(cluster.storage, lost->name));
+  fake_kill(lost);
+  assert_log(fake_await(heir, "", 2), 0, lost, 1);
+  ck_assert_uint_eq(check_cluster()->n_faults, 1);
+
+  journal *restored;
+  ASSERT_OK(journal_create(cluster.storage, lost->name, &restored));
+  fake_start(); // Spares the wait for the next look at the leases.
+  ASSERT_FAILS(journal_check(restored), STATUS_FENCED, "");
+  journal_close(restored);
+}
+
 START_TEST(a_tablet_that_returns_names_only_its_new_epoch) {
   fake_server *home = fake_start();
   create_table(NULL);
@@ -206,6 +222,7 @@ void add_tests(TCase *tests) {
   tcase_add_checked_fixture(tests, cluster_set_up, cluster_tear_down);
   tcase_add_test(tests, a_server_without_a_lease_is_sealed_before_its_tablet_moves);
   tcase_add_test(tests, an_interrupted_recovery_keeps_every_log_until_it_commits);
+  tcase_add_test(tests, a_lost_log_holds_up_only_its_own_tablets);
   tcase_add_test(tests, a_tablet_that_returns_names_only_its_new_epoch);
   tcase_add_test(tests, a_commit_that_arrives_after_a_later_one_is_ignored);
   tcase_add_test(tests, only_a_server_with_a_lease_a_log_and_the_right_store_is_admitted);
