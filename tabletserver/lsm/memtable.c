@@ -131,15 +131,13 @@ static void add_entry(memtable *table, row_node *row, const lsm_entry *entry, ui
 
   // Going in before any equal key keeps sequences falling.
   skip_path path;
-  skip_link *previous;
-  skip_find(&row->entries, entry_is_before, &key, &previous, &path);
+  skip_find(&row->entries, entry_is_before, &key, &path);
   skip_insert(&row->entries, &path, &node->link, height);
 }
 
 size_t memtable_add(memtable *table, const lsm_write *write) {
   skip_path path;
-  skip_link *previous;
-  row_node *row = (row_node *)skip_find(&table->rows, row_is_before, &write->row, &previous, &path);
+  row_node *row = (row_node *)skip_find(&table->rows, row_is_before, &write->row, &path);
   unsigned new_row_height = 0;
   if (!row || !key_bytes_equal(row_of(row), write->row)) {
     row = new_node(table, &table->row_space, &table->rows,
@@ -165,6 +163,12 @@ size_t memtable_add(memtable *table, const lsm_write *write) {
 
 // ---- Reading
 
+// The latest searches of a cursor that goes backwards.
+typedef struct backward_paths {
+  skip_path to_row, to_entry;
+  const row_node *entries_of;
+} backward_paths;
+
 typedef struct memtable_position {
   cursor base;
   const memtable *table;
@@ -172,6 +176,8 @@ typedef struct memtable_position {
   bool one_row;
   const row_node *row;
   const skip_link *entry;
+  backward_paths *paths; // NULL until it first does.
+  arena *pool;
 } memtable_position;
 
 static status *stand_at(memtable_position *at, const row_node *row, const skip_link *link) {
@@ -199,19 +205,28 @@ static status *settle(memtable_position *at, const row_node *row, const skip_lin
 // The first row at or after `row`.
 static const row_node *row_from(const memtable_position *at, bytes row) {
   if (at->row && key_bytes_equal(row_of(at->row), row)) return at->row;
-  skip_link *previous;
-  return (const row_node *)skip_find(&at->table->rows, row_is_before, &row, &previous, NULL);
+  skip_path path;
+  return (const row_node *)skip_find(&at->table->rows, row_is_before, &row, &path);
+}
+
+static const skip_link *entry_from(memtable_position *at, const row_node *row,
+                                   const cell_key *key) {
+  skip_path unkept;
+  backward_paths *paths = at->paths;
+  if (paths && paths->entries_of == row) {
+    return skip_find_again(&row->entries, entry_is_before, key, &paths->to_entry);
+  }
+  if (paths) paths->entries_of = row;
+  return skip_find(&row->entries, entry_is_before, key, paths ? &paths->to_entry : &unkept);
 }
 
 static status *position_seek(cursor *self, bytes row, const cell_key *key) {
   memtable_position *at = (memtable_position *)self;
   const row_node *found = row_from(at, row);
   if (!found) return stand_at(at, NULL, NULL);
-  skip_link *previous;
   return settle(at, found,
-                key_bytes_equal(row_of(found), row)
-                    ? skip_find(&found->entries, entry_is_before, key, &previous, NULL)
-                    : skip_next(&found->entries.first));
+                key_bytes_equal(row_of(found), row) ? entry_from(at, found, key)
+                                                    : skip_next(&found->entries.first));
 }
 
 static status *position_next(cursor *self) {
@@ -231,18 +246,22 @@ static inline bool row_is_before_or_unbounded(const skip_link *node, const void 
   return ((const bytes *)row)->size == 0 || row_is_before(node, row);
 }
 
+static const skip_link *entry_before(memtable_position *at, const row_node *row, cell_key key) {
+  entry_from(at, row, &key);
+  return at->paths->to_entry.before[0];
+}
+
 static status *position_seek_before(cursor *self, bytes row, const cell_key *key) {
   memtable_position *at = (memtable_position *)self;
-  skip_link *entry = NULL, *previous_row;
-  const row_node *found = row.size ? row_from(at, row) : NULL;
-  if (found && key_bytes_equal(row_of(found), row)) {
-    skip_find(&found->entries, entry_is_before, key, &entry, NULL);
-    if (entry) return stand_at(at, found, entry);
+  if (!at->paths) at->paths = ARENA_NEW(at->pool, backward_paths, 1);
+  skip_path *to_row = &at->paths->to_row;
+  const row_node *found =
+      (const row_node *)skip_find_again(&at->table->rows, row_is_before_or_unbounded, &row, to_row);
+  const skip_link *entry =
+      found && key_bytes_equal(row_of(found), row) ? entry_before(at, found, *key) : NULL;
+  if (!entry && (found = (const row_node *)to_row->before[0])) {
+    entry = entry_before(at, found, ROW_END_KEY);
   }
-  skip_find(&at->table->rows, row_is_before_or_unbounded, &row, &previous_row, NULL);
-  found = (const row_node *)previous_row;
-  cell_key end = ROW_END_KEY;
-  if (found) skip_find(&found->entries, entry_is_before, &end, &entry, NULL);
   return stand_at(at, found, entry);
 }
 
@@ -263,6 +282,7 @@ cursor *memtable_cursor(const memtable *table, uint64_t horizon, arena *pool) {
   static const cursor_methods methods = {position_seek,     position_advance, position_seek_before,
                                          position_find_row, position_next,    position_close};
   memtable_position *at = arena_allocate(pool, sizeof *at);
-  *at = (memtable_position){.base.methods = &methods, .table = table, .horizon = horizon};
+  *at = (memtable_position){
+      .base.methods = &methods, .table = table, .horizon = horizon, .pool = pool};
   return &at->base;
 }

@@ -40,6 +40,7 @@ void merger_choose_top(merger *merge) {
 static status *seek_member(merger *merge, merge_input *member, const cell_key *key) {
   TRY(member->at->methods->seek(member->at, merge->row.key, key));
   member->at->same_row = false;
+  member->behind = NOT_BEHIND;
   merger_note_row(merge, member);
   return NULL;
 }
@@ -61,18 +62,44 @@ status *merger_advance(merger *merge, const cell_key *key) {
   return NULL;
 }
 
+static status *look_before(merger *merge, merge_input *member, const cell_key *key) {
+  cursor *at = member->at;
+  member->in_row = false;
+  if (member->behind == BEHIND_NOTHING ||
+      (member->behind == BEHIND_RECORD && cell_key_compare(&at->current.key, key) < 0)) {
+    return NULL;
+  }
+  TRY(at->methods->seek_before(at, merge->row.key, key));
+  bool found = at->valid && key_bytes_equal(at->current.row, merge->row.key);
+  member->behind = found ? BEHIND_RECORD : BEHIND_NOTHING;
+  return NULL;
+}
+
 status *merger_look_before(merger *merge, const cell_key *key, const cell_key **found) {
   *found = NULL;
   merge->top = NULL;
+  merge->members_scattered = true;
   for (size_t i = 0; i < merge->member_count; i++) {
-    cursor *at = merge->members[i]->at;
-    TRY(at->methods->seek_before(at, merge->row.key, key));
-    if (at->valid && key_bytes_equal(at->current.row, merge->row.key) &&
-        (!*found || cell_key_compare(&at->current.key, *found) > 0)) {
-      *found = &at->current.key;
+    merge_input *member = merge->members[i];
+    TRY(look_before(merge, member, key));
+    const cell_key *last = &member->at->current.key;
+    if (member->behind == BEHIND_RECORD && (!*found || cell_key_compare(last, *found) > 0)) {
+      *found = last;
     }
   }
-  merge->members_scattered = true;
+  return NULL;
+}
+
+status *merger_enter_column(merger *merge, uint32_t family_id, bytes qualifier) {
+  cell_key start = column_start_key(family_id, qualifier);
+  for (size_t i = 0; i < merge->member_count; i++) {
+    merge_input *member = merge->members[i];
+    if (member->behind == BEHIND_RECORD &&
+        key_is_in_column(&member->at->current.key, family_id, qualifier)) {
+      TRY(seek_member(merge, member, &start));
+    }
+  }
+  merger_choose_top(merge);
   return NULL;
 }
 
@@ -146,6 +173,7 @@ static status *enter_nearest_row(merger *merge) {
     merge_input *member = merge->waiting[--merge->waiting_count];
     merge->members[merge->member_count++] = member;
     member->in_row = true;
+    member->behind = NOT_BEHIND;
   } while (merge->waiting_count > 0 &&
            key_bytes_equal(merge->waiting[merge->waiting_count - 1]->at->current.row, row));
   cell_key start = ROW_START_KEY;

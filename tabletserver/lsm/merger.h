@@ -6,10 +6,14 @@
 #include "tabletserver/lsm/cursor.h"
 #include "tabletserver/lsm/key_copy.h"
 
+// What an input found when it last looked back in the row, unless it has moved since.
+typedef enum behind_state { NOT_BEHIND, BEHIND_RECORD, BEHIND_NOTHING } behind_state;
+
 typedef struct merge_input {
   cursor *at;
-  row_range rows;        // Rows outside it are left out. Unbounded wherever the source has no more.
-  bool in_row;           // `at` stands in the current row.
+  row_range rows; // Rows outside it are left out. Unbounded wherever the source has no more.
+  bool in_row;    // `at` stands in the current row.
+  behind_state behind;
   uint64_t dead_records; // Counted by the merger's user.
 } merge_input;
 
@@ -66,6 +70,11 @@ static inline MUST_USE status *merger_step(merger *merge) {
 MUST_USE status *merger_advance(merger *merge, const cell_key *key);
 // The same, but goes back too.
 MUST_USE status *merger_seek(merger *merge, const cell_key *key);
-// The key of the row's last record before `key`, or NULL. Only merger_seek, merger_look_before and
-// merger_next_row may follow.
+
+// ---- Through a row's columns backwards. Until the next merger_seek, each `key` is at or before
+// the last, and only inputs that have a column move for it.
+
+// The key of the row's last record before `key`, or NULL. Leaves the merger at no record.
 MUST_USE status *merger_look_before(merger *merge, const cell_key *key, const cell_key **found);
+// Stands at the start of the column just found. What follows that column is incomplete.
+MUST_USE status *merger_enter_column(merger *merge, uint32_t family_id, bytes qualifier);

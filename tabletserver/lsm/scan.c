@@ -190,8 +190,7 @@ static status *enter_previous_column(lsm_scan *scan) {
     return NULL;
   }
   key_copy_set(&scan->qualifier, last->qualifier, scan->pool);
-  bound = column_start_key(span->family_id, scan->qualifier.key);
-  TRY(merger_seek(&scan->sources.merge, &bound));
+  TRY(merger_enter_column(&scan->sources.merge, span->family_id, scan->qualifier.key));
   return enter_column(scan);
 }
 

@@ -22,9 +22,10 @@ typedef struct skip_list {
 
 typedef bool skip_is_before(const skip_link *node, const void *target);
 
-// The links that a new node goes after, by level.
+// Where a search ended.
 typedef struct skip_path {
-  skip_link *links[SKIP_LEVELS];
+  skip_link *before[SKIP_LEVELS]; // By level, the last node before the target, or NULL.
+  skip_link *found;               // The first node that is not before it, or NULL.
   unsigned levels;
 } skip_path;
 
@@ -32,31 +33,48 @@ static inline skip_link *skip_next(const skip_link *link) {
   return atomic_load_explicit(&link->next, memory_order_acquire);
 }
 
-static inline skip_link *skip_head(const skip_list *list, unsigned level) {
+// A NULL node is the head of the list.
+static inline skip_link *skip_link_of(const skip_list *list, skip_link *node, unsigned level) {
+  if (node) return node - level;
   if (level == 0) return (skip_link *)&list->first;
   return atomic_load_explicit(&list->tower, memory_order_acquire) + (SKIP_LEVELS - 1 - level);
 }
 
-// Returns the first node that is not before `target`, and sets `*previous` to the last that is.
-// Either may be NULL, and so may `path`.
-static inline __attribute__((always_inline)) skip_link *
-skip_find(const skip_list *list, skip_is_before *is_before, const void *target,
-          skip_link **previous, skip_path *path) {
-  unsigned level = atomic_load_explicit(&list->tall_levels, memory_order_acquire);
-  if (path) path->levels = level + 1;
-  skip_link *node = NULL, *limit = NULL;
-  for (;; level--) {
-    skip_link *link = node ? node - level : skip_head(list, level), *next;
-    while ((next = skip_next(link)) && next != limit && is_before(next, target)) {
+// These are inlined so that `is_before` is too.
+#define SKIP_SEARCH static inline __attribute__((always_inline)) skip_link *
+
+SKIP_SEARCH skip_descend(const skip_list *list, skip_link *node, unsigned level,
+                         skip_is_before *is_before, const void *target, skip_path *path) {
+  for (skip_link *limit = NULL;; level--) {
+    skip_link *next = skip_next(skip_link_of(list, node, level));
+    while (next && next != limit && is_before(next, target)) {
       node = next;
-      link = node - level;
+      next = skip_next(node - level);
     }
     limit = next;
-    if (path) path->links[level] = link;
-    if (level == 0) break;
+    path->before[level] = node;
+    if (level == 0) return path->found = next;
   }
-  *previous = node;
-  return limit;
+}
+
+SKIP_SEARCH skip_find(const skip_list *list, skip_is_before *is_before, const void *target,
+                      skip_path *path) {
+  path->levels = atomic_load_explicit(&list->tall_levels, memory_order_acquire) + 1;
+  return skip_descend(list, NULL, path->levels - 1, is_before, target, path);
+}
+
+// The same, given the path of an earlier search of this list. It is quick if the target lies a
+// little before that one's: the lists have no backward links, and this stands in for them.
+SKIP_SEARCH skip_find_again(const skip_list *list, skip_is_before *is_before, const void *target,
+                            skip_path *path) {
+  bool is_ahead = path->found && is_before(path->found, target);
+  for (unsigned level = 0; !is_ahead && level < path->levels; level++) {
+    skip_link *node = path->before[level];
+    if (!node || is_before(node, target)) {
+      return skip_descend(list, node, level, is_before, target, path);
+    }
+  }
+  return skip_find(list, is_before, target, path);
 }
 
 // The number of links that the list's next node should have.
@@ -74,7 +92,7 @@ static inline bool skip_needs_tower(const skip_list *list, unsigned height) {
 static inline void skip_insert(skip_list *list, const skip_path *path, skip_link *node,
                                unsigned height) {
   for (unsigned level = 0; level < height; level++) {
-    skip_link *link = level < path->levels ? path->links[level] : skip_head(list, level);
+    skip_link *link = skip_link_of(list, level < path->levels ? path->before[level] : NULL, level);
     atomic_store_explicit(&(node - level)->next, skip_next(link), memory_order_relaxed);
     atomic_store_explicit(&link->next, node, memory_order_release);
   }
