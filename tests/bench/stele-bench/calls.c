@@ -2,17 +2,32 @@
 
 #include <inttypes.h>
 
-enum { WIDE_READ_CELLS = 50 };
-
-static stele_bytes to_library(bytes value) {
-  return (stele_bytes){value.data, value.size};
+static const target *job_of(const slot *self) {
+  return self->job;
 }
 
-static bytes from_library(stele_bytes value) {
-  return bytes_of(value.data, value.size);
+static const bench_api *api_of(const slot *self) {
+  return job_of(self)->settings->api;
 }
 
-static void go_on(slot *self, status *failure) {
+static void *handle_of(const slot *self) {
+  return job_of(self)->handles[self->connection];
+}
+
+void call_take_cell(slot *self, bytes key, bytes value) {
+  uint8_t space[KEY_BYTES];
+  self->misread |= self->cells_left == 0 || !bytes_equal(key, key_of_row(self->row, space)) ||
+                   !value_is_of_row(job_of(self)->values, self->next_value, value);
+  if (self->misread) return;
+  self->bytes += value.size;
+  if (--self->cells_left == 0) return;
+  self->next_value = self->scanning ? ++self->row : self->next_value - 1;
+}
+
+void call_end(slot *self, status *failure) {
+  if (!failure && (self->misread || self->cells_left)) {
+    failure = status_new(STATUS_DATA_LOSS, "row %" PRIu64 " was missing or wrong", self->row);
+  }
   void (*then)(slot *) = self->then;
   self->then = NULL;
   if (then && !failure) {
@@ -22,93 +37,41 @@ static void go_on(slot *self, status *failure) {
   }
 }
 
-static status *wrong_answer(uint64_t row) {
-  return status_new(STATUS_DATA_LOSS, "row %" PRIu64 " was missing or wrong", row);
-}
-
-static bool take_value(slot *self, uint64_t number, const stele_cell *cell) {
-  const target *job = self->job;
-  self->bytes += cell->value.size;
-  return value_is_of_row(job->values, number, from_library(cell->value));
-}
-
-static bool take_row(slot *self, const stele_row *row) {
-  uint8_t key[KEY_BYTES];
-  return row->cell_count == 1 && bytes_equal(from_library(row->key), key_of_row(self->row, key)) &&
-         take_value(self, self->row, row->cells);
-}
-
-static void get(slot *self, const stele_filter *filter, stele_get_done *done) {
-  const target *job = self->job;
+static void read_cells(slot *self, bool scanning, uint64_t first_value, uint64_t cells) {
+  self->scanning = scanning;
+  self->next_value = first_value;
+  self->cells_left = cells;
   uint8_t space[KEY_BYTES];
-  stele_bytes key = to_library(key_of_row(self->row, space));
-  if (!job->settings->blocking) {
-    stele_get_async(job->table, key, filter, NULL, done, self);
-    return;
-  }
-  stele_row *row = NULL;
-  stele_error *error = stele_get(job->table, key, filter, NULL, &row);
-  done(self, error, row);
-  stele_free(row);
-}
-
-static void on_row(void *context, stele_error *error, const stele_row *row) {
-  slot *self = context;
-  go_on(self, error                 ? status_from_library(error)
-              : take_row(self, row) ? NULL
-                                    : wrong_answer(self->row));
+  bytes key = key_of_row(self->row, space);
+  (scanning ? api_of(self)->scan : api_of(self)->get)(self, handle_of(self), key);
 }
 
 void call_read(slot *self) {
-  get(self, NULL, on_row);
-}
-
-static void on_versions(void *context, stele_error *error, const stele_row *row) {
-  slot *self = context;
-  const target *job = self->job;
-  bool right = !error && row->cell_count == MIN_OF(job->rows, WIDE_READ_CELLS);
-  for (size_t i = 0; right && i < row->cell_count; i++) {
-    right = take_value(self, job->rows - 1 - i, &row->cells[i]);
-  }
-  go_on(self, error ? status_from_library(error) : right ? NULL : wrong_answer(self->row));
+  read_cells(self, false, self->row, 1);
 }
 
 void call_read_latest_fifty(slot *self) {
-  get(self, ((const target *)self->job)->latest_fifty, on_versions);
+  uint64_t versions = job_of(self)->rows;
+  read_cells(self, false, versions - 1, MIN_OF(versions, WIDE_READ_CELLS));
 }
 
-static void on_written(void *self, stele_error *error, const stele_write_result *result) {
-  (void)result;
-  go_on(self, status_from_library(error));
+void call_scan(slot *self, uint64_t rows) {
+  read_cells(self, true, self->row, rows);
 }
 
-static stele_mutation *begin_mutation(slot *self) {
-  const target *job = self->job;
-  uint8_t key[KEY_BYTES];
-  stele_mutation_reset(self->changes, to_library(key_of_row(self->row, key)));
-  if (job->settings->unsynced) stele_mutation_durability(self->changes, STELE_UNSYNCED);
-  return self->changes;
-}
-
-static void send_mutation(slot *self) {
-  const target *job = self->job;
-  if (job->settings->blocking) {
-    on_written(self, stele_write(job->table, self->changes, NULL, NULL), NULL);
-  } else {
-    stele_write_async(job->table, self->changes, NULL, on_written, self);
-  }
-}
-
-static stele_bytes new_value(slot *self, uint64_t number) {
-  const target *job = self->job;
-  self->bytes += job->values->value_bytes;
-  return to_library(value_make(job->values, number, &self->source, self->value_space));
+static void write_value(slot *self, int64_t version, uint64_t number) {
+  uint8_t space[KEY_BYTES];
+  bytes value = value_make(job_of(self)->values, number, &self->source, self->value_space);
+  self->bytes += value.size;
+  api_of(self)->set(self, handle_of(self), key_of_row(self->row, space), version, value);
 }
 
 void call_write(slot *self) {
-  stele_mutation_set(begin_mutation(self), BENCH_FAMILY, BENCH_QUALIFIER,
-                     new_value(self, self->row));
-  send_mutation(self);
+  write_value(self, SERVER_ASSIGNS_VERSION, self->row);
+}
+
+void call_write_version(slot *self) {
+  write_value(self, (int64_t)self->index, self->index);
 }
 
 static void settle_insert(slot *self) {
@@ -130,42 +93,7 @@ void call_insert(slot *self) {
   call_write(self);
 }
 
-void call_write_version(slot *self) {
-  stele_mutation_set_at(begin_mutation(self), BENCH_FAMILY, BENCH_QUALIFIER, (int64_t)self->index,
-                        new_value(self, self->index));
-  send_mutation(self);
-}
-
 void call_increment(slot *self) {
-  stele_mutation_increment(begin_mutation(self), BENCH_FAMILY, BENCH_QUALIFIER, 1);
-  send_mutation(self);
-}
-
-static bool on_scanned_row(void *context, const stele_row *row) {
-  slot *self = context;
-  if (!take_row(self, row)) return false;
-  self->row++;
-  self->rows_left--;
-  return true;
-}
-
-static void on_scanned(void *context, stele_error *error) {
-  slot *self = context;
-  go_on(self, error             ? status_from_library(error)
-              : self->rows_left ? wrong_answer(self->row)
-                                : NULL);
-}
-
-void call_scan(slot *self) {
-  const target *job = self->job;
-  uint8_t key[KEY_BYTES];
-  stele_scan_options options = {.range.start = to_library(key_of_row(self->row, key)),
-                                .row_limit = self->rows_left};
-  if (!job->settings->blocking) {
-    stele_scan_async(job->table, &options, NULL, on_scanned_row, on_scanned, self);
-    return;
-  }
-  stele_scan *scan = stele_scan_open(job->table, &options, NULL);
-  for (const stele_row *row; (row = stele_scan_next(scan)) && on_scanned_row(self, row);) continue;
-  on_scanned(self, stele_scan_close(scan));
+  uint8_t space[KEY_BYTES];
+  api_of(self)->increment(self, handle_of(self), key_of_row(self->row, space));
 }

@@ -1,13 +1,10 @@
-// The calls that workloads are made of, through libstele. Each checks what it reads, and then runs
-// the slot's second half or finishes it.
+// The calls that workloads are made of. Each checks what it reads, and then runs the slot's second
+// half or finishes it.
 #pragma once
 
-#include "tests/bench/stele-bench/driver.h"
+#include "tests/bench/stele-bench/api.h"
 
-#define BENCH_FAMILY "f"
-#define BENCH_QUALIFIER stele_text("v")
-
-enum { INSERT_WINDOW = 1 << 20 };
+enum { INSERT_WINDOW = 1 << 20, WIDE_READ_CELLS = 50 };
 
 // Rows added past the loaded ones.
 typedef struct insertions {
@@ -20,8 +17,7 @@ typedef struct insertions {
 typedef struct target {
   const bench_settings *settings;
   const value_source *values;
-  stele_table *table;
-  const stele_filter *latest_fifty;
+  void **handles; // Of one table, for each connection.
   uint64_t rows;
   zipfian ranks;
   insertions *inserts;
@@ -33,8 +29,13 @@ void call_write(slot *self);
 void call_increment(slot *self);
 // Writes the next new row.
 void call_insert(slot *self);
-// `rows_left` rows from `row` on, which all exist.
-void call_scan(slot *self);
+// From `row` on. The rows all exist.
+void call_scan(slot *self, uint64_t rows);
 // Version number `index` of the one wide row, and its newest fifty.
 void call_write_version(slot *self);
 void call_read_latest_fifty(slot *self);
+
+// For the APIs. A cell that is not the one expected makes the call end in failure.
+void call_take_cell(slot *self, bytes key, bytes value);
+// Takes `failure`.
+void call_end(slot *self, status *failure);

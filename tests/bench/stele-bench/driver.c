@@ -16,14 +16,6 @@ struct driver {
   status *failure;
 };
 
-status *status_from_library(stele_error *error) {
-  if (!error) return NULL;
-  status *failure =
-      status_new((status_code)stele_error_code(error), "%s", stele_error_message(error));
-  stele_error_free(error);
-  return failure;
-}
-
 static bool claim_operation(driver *self, slot *next, int64_t due_us) {
   if (self->failed || due_us >= self->end_us) return false;
   next->index = atomic_fetch_add_explicit(&self->started, 1, memory_order_relaxed);
@@ -124,6 +116,7 @@ status *drive(const bench_settings *settings, plan work, meter *measured) {
   for (size_t i = 0; i < count; i++) {
     slots[i].owner = &self;
     slots[i].job = work.job;
+    slots[i].connection = i % settings->connections;
     slots[i].source.state = rng_next(&seeds);
     slots[i].changes = stele_mutation_new(stele_text("row"));
     slots[i].value_space = allocate(settings->value_bytes);

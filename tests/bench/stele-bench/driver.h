@@ -14,14 +14,19 @@ typedef struct driver driver;
 typedef struct slot {
   driver *owner;
   const void *job; // The workload's own.
+  size_t connection;
   rng source;
   stele_mutation *changes;
   uint8_t *value_space;
 
   uint64_t index; // Counts the operations of the run.
-  uint64_t row, rows_left;
+  uint64_t row;
   size_t bytes;
   void (*then)(struct slot *self); // The operation's second half, if it has one.
+
+  // What a read still expects: the rows from `row` on, or else ever older versions of that row.
+  uint64_t cells_left, next_value;
+  bool scanning, misread;
 
   int64_t due_us;
   atomic_bool turn_passed;
@@ -38,6 +43,3 @@ void slot_finish(slot *self, status *failure);
 
 // `measured` has been started.
 MUST_USE status *drive(const bench_settings *settings, plan work, meter *measured);
-
-// Takes `error`.
-MUST_USE status *status_from_library(stele_error *error);

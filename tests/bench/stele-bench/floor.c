@@ -1,6 +1,6 @@
 #include "tests/bench/stele-bench/floor.h"
 
-#include "common/rpc/poller.h"
+#include "tests/bench/stele-bench/bare_call.h"
 #include "tests/bench/stele-bench/child.h"
 
 #include <grpc/grpc_security.h>
@@ -9,14 +9,6 @@
 #define STREAM_METHOD "/floor/Stream"
 #define STREAM_MESSAGE_BYTES (256 * KIB)
 enum { CALLS_AWAITED = 64 };
-
-static const grpc_arg options[] = {
-    CHANNEL_OPTION(GRPC_ARG_MINIMAL_STACK, 1),
-    CHANNEL_OPTION(GRPC_ARG_ENABLE_RETRIES, 0),
-    CHANNEL_OPTION(GRPC_ARG_ENABLE_HTTP_PROXY, 0),
-    CHANNEL_OPTION(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, -1),
-};
-static const grpc_channel_args arguments = {COUNT_OF(options), (grpc_arg *)options};
 
 typedef struct exchange {
   bool streams, answered;
@@ -74,7 +66,7 @@ static void answer(exchange *self, grpc_slice reply) {
 void floor_serve(size_t reply_bytes) {
   grpc_init();
   grpc_completion_queue *queue = grpc_completion_queue_create_for_next(NULL);
-  grpc_server *server = grpc_server_create(&arguments, NULL);
+  grpc_server *server = grpc_server_create(&bare_arguments, NULL);
   grpc_server_register_completion_queue(server, queue, NULL);
   void *methods[2];
   for (int streams = 0; streams < 2; streams++) {
@@ -169,10 +161,8 @@ status *floor_run(floor_kind kind, const char *name, const bench_settings *setti
 
   grpc_init();
   bool streams = kind == FLOOR_STREAM;
-  grpc_channel_credentials *credentials = grpc_insecure_credentials_create();
-  floor_client client = {grpc_channel_create(server.address, credentials, &arguments),
+  floor_client client = {bare_channel_new(server.address),
                          grpc_completion_queue_create_for_next(NULL), NULL};
-  grpc_channel_credentials_release(credentials);
   client.method =
       grpc_channel_register_call(client.channel, streams ? STREAM_METHOD : CALL_METHOD, NULL, NULL);
 

@@ -56,11 +56,16 @@ void meter_print(const meter *self, const char *workload, bool json) {
   double rate = (double)self->operations / seconds, megabytes = (double)self->bytes / 1e6 / seconds;
   double server_us = (server_cpu_seconds(self) - self->server_cpu_seconds) * 1e6 / count;
   double client_us = (cpu_seconds(0) - self->client_cpu_seconds) * 1e6 / count;
-  printf(json ? "{\"workload\": \"%s\", \"per_second\": %.0f, \"megabytes_per_second\": %.1f, "
-                "\"server_cpu_us\": %.3f, \"client_cpu_us\": %.3f, \"p50_us\": %llu, "
-                "\"p99_us\": %llu, \"max_us\": %llu}\n"
-              : "%-18s %12.0f %9.1f %11.2f %11.2f %9llu %9llu %9llu\n",
-         workload, rate, megabytes, server_us, client_us, latency_at(self, 0.5),
-         latency_at(self, 0.99), latency_at(self, 1));
+  unsigned long long p50_us = latency_at(self, 0.5), p99_us = latency_at(self, 0.99);
+  if (json) {
+    printf("{\"workload\": \"%s\", \"operations\": %.0f, \"seconds\": %.6f, \"per_second\": %.0f, "
+           "\"megabytes_per_second\": %.1f, \"server_cpu_us\": %.3f, \"client_cpu_us\": %.3f, "
+           "\"p50_us\": %llu, \"p99_us\": %llu, \"max_us\": %llu}\n",
+           workload, count, seconds, rate, megabytes, server_us, client_us, p50_us, p99_us,
+           latency_at(self, 1));
+  } else {
+    printf("%-18s %12.0f %9.1f %11.2f %11.2f %9llu %9llu %9llu\n", workload, rate, megabytes,
+           server_us, client_us, p50_us, p99_us, latency_at(self, 1));
+  }
   fflush(stdout);
 }

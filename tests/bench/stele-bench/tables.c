@@ -4,38 +4,37 @@
 #include <stdio.h>
 
 enum { LOAD_IN_FLIGHT = 256 };
-static const stele_call patient = {.timeout_us = STELE_HOUR};
 
 typedef struct bench_table {
-  target job; // Has no table until it is created.
+  target job; // Has no handles until it is created.
   bool warm;
 } bench_table;
 
 struct table_set {
   const bench_settings *settings;
-  stele_client *client;
+  ARRAY(void *) connections; // Opened with the first table.
   value_source values;
-  stele_filter *latest_fifty;
   bench_table tables[TABLE_KINDS];
 };
 
-status *tables_open(const bench_settings *settings, table_set **out) {
-  stele_client *client = NULL;
-  TRY(status_from_library(
-      stele_client_open(&(stele_client_options){.servers = settings->server}, &client)));
-  *out = NEW(table_set);
-  **out = (table_set){.settings = settings,
-                      .client = client,
-                      .values = value_source_new(settings->value_bytes),
-                      .latest_fifty = stele_filter_latest(50)};
-  return NULL;
+table_set *tables_new(const bench_settings *settings) {
+  table_set *tables = NEW(table_set);
+  tables->settings = settings;
+  tables->values = value_source_new(settings->value_bytes);
+  return tables;
+}
+
+static void forget_table(bench_table *table) {
+  free(table->job.handles);
+  free(table->job.inserts);
+  *table = (bench_table){0};
 }
 
 static status *delete_table(bench_table *doomed) {
-  stele_table *table = doomed->job.table;
-  free(doomed->job.inserts);
-  *doomed = (bench_table){0};
-  return table ? status_from_library(stele_table_delete(table, NULL)) : NULL;
+  const target *job = &doomed->job;
+  status *failure = job->handles ? job->settings->api->delete_table(job->handles[0]) : NULL;
+  forget_table(doomed);
+  return failure;
 }
 
 status *tables_close(table_set *tables) {
@@ -43,31 +42,24 @@ status *tables_close(table_set *tables) {
   for (size_t i = 0; i < TABLE_KINDS; i++) {
     failure = status_first(failure, delete_table(&tables->tables[i]));
   }
-  stele_client_close(tables->client);
-  stele_filter_free(tables->latest_fifty);
+  for (size_t i = 0; i < tables->connections.count; i++) {
+    tables->settings->api->disconnect(tables->connections.items[i]);
+  }
+  ARRAY_FREE(&tables->connections);
   value_source_free(&tables->values);
   free(tables);
   return failure;
 }
 
-static status *create_on_server(stele_table *table, table_kind kind, uint64_t rows,
-                                uint64_t tablets) {
-  stele_change changes[] = {
-      {.kind = STELE_SET_GROUP, .name = "g", .in_memory = kind == TABLE_IN_MEMORY},
-      {.kind = STELE_CREATE_FAMILY, .name = BENCH_FAMILY, .group = "g"},
-  };
-  if (kind != TABLE_WIDE) {
-    changes[1].gc = (stele_gc_rule){.kind = STELE_GC_MAX_VERSIONS, .max_versions = 1};
-  }
-  size_t split_count = MIN_OF(tablets, rows) - 1;
-  stele_bytes *splits = allocate_zeroed(split_count, sizeof *splits);
+static status *create_on_server(const target *job, table_kind kind) {
+  size_t split_count = MIN_OF(job->settings->tablets, job->rows) - 1;
+  bytes *splits = allocate_zeroed(split_count, sizeof *splits);
   uint8_t *keys = allocate_zeroed(split_count, KEY_BYTES);
   for (size_t i = 0; i < split_count; i++) {
-    bytes key = key_of_row((i + 1) * rows / (split_count + 1), keys + i * KEY_BYTES);
-    splits[i] = (stele_bytes){key.data, key.size};
+    splits[i] = key_of_row((i + 1) * job->rows / (split_count + 1), keys + i * KEY_BYTES);
   }
-  stele_table_options options = {changes, COUNT_OF(changes), splits, split_count, false};
-  status *failure = status_from_library(stele_table_create(table, &options, NULL));
+  table_shape shape = {kind == TABLE_IN_MEMORY, kind == TABLE_WIDE, splits, split_count};
+  status *failure = job->settings->api->create_table(job->handles[0], &shape);
   free(keys);
   free(splits);
   return failure;
@@ -75,19 +67,25 @@ static status *create_on_server(stele_table *table, table_kind kind, uint64_t ro
 
 status *tables_create(table_set *tables, table_kind kind, const target **out) {
   const bench_settings *settings = tables->settings;
+  while (tables->connections.count < settings->connections) {
+    void *connection = NULL;
+    TRY(settings->api->connect(settings, &connection));
+    ARRAY_PUSH(&tables->connections, connection);
+  }
   bench_table *made = &tables->tables[kind];
   TRY(delete_table(made));
   char name[32];
   snprintf(name, sizeof name, "bench-%016" PRIx64, random_id());
-  stele_table *table = stele_client_table(tables->client, name);
+  void **handles = allocate_zeroed(settings->connections, sizeof *handles);
+  for (size_t i = 0; i < settings->connections; i++) {
+    handles[i] = settings->api->table(tables->connections.items[i], name);
+  }
   uint64_t rows = kind == TABLE_IN_MEMORY ? MAX_OF(settings->rows / 10, 1) : settings->rows;
-  TRY(create_on_server(table, kind, rows, settings->tablets));
-  made->job = (target){settings,       &tables->values,
-                       table,          tables->latest_fifty,
-                       rows,           settings->zipfian ? zipfian_new(rows) : (zipfian){0},
-                       NEW(insertions)};
+  made->job = (target){settings, &tables->values, handles, rows, {0}, NEW(insertions)};
   *out = &made->job;
-  return NULL;
+  status *failure = create_on_server(&made->job, kind);
+  if (failure) forget_table(made);
+  return failure;
 }
 
 static void load_row(slot *self) {
@@ -105,43 +103,39 @@ static void touch_row(slot *self) {
   call_read(self);
 }
 
-// Untimed, and as fast as possible whatever the workloads' settings.
+// Untimed, and at no fixed rate whatever the workloads' settings.
 static status *visit_rows(const target *job, void (*start)(slot *self)) {
   bench_settings settings = *job->settings;
   settings.in_flight = LOAD_IN_FLIGHT;
   settings.rate = 0;
-  settings.blocking = false;
-  target hurried = *job;
-  hurried.settings = &settings;
   meter *ignored = NEW(meter);
-  status *failure = drive(&settings, (plan){start, &hurried, job->rows}, ignored);
+  status *failure = drive(&settings, (plan){start, job, job->rows}, ignored);
   free(ignored);
   return failure;
 }
 
 status *tables_prepare(table_set *tables, table_kind kind, const target **out) {
   bench_table *needed = &tables->tables[kind];
-  *out = &needed->job;
+  target *job = &needed->job;
+  *out = job;
   if (kind == TABLE_COUNTER) return tables_create(tables, kind, out);
-  if (!needed->job.table) {
+  if (!job->handles) {
     TRY(tables_create(tables, kind, out));
-    TRY(visit_rows(*out, kind == TABLE_WIDE ? load_version : load_row));
+    TRY(visit_rows(job, kind == TABLE_WIDE ? load_version : load_row));
   }
+  if (tables->settings->zipfian && job->ranks.items == 0) job->ranks = zipfian_new(job->rows);
   if (needed->warm) return NULL;
   needed->warm = true;
-  TRY(status_from_library(stele_table_flush(needed->job.table, &patient)));
-  return kind == TABLE_WIDE ? NULL : visit_rows(*out, touch_row);
+  if (tables->settings->api->flush) TRY(tables->settings->api->flush(job->handles[0]));
+  return kind == TABLE_WIDE ? NULL : visit_rows(job, touch_row);
 }
 
 status *tables_conclude(table_set *tables, table_kind kind, uint64_t operations) {
-  if (kind == TABLE_SCRATCH) return delete_table(&tables->tables[kind]);
   if (kind != TABLE_COUNTER) return NULL;
   uint8_t key[KEY_BYTES];
-  key_of_row(0, key);
   int64_t total = 0;
-  TRY(status_from_library(stele_increment(tables->tables[kind].job.table,
-                                          (stele_bytes){key, KEY_BYTES}, BENCH_FAMILY,
-                                          BENCH_QUALIFIER, 0, NULL, &total)));
+  TRY(tables->settings->api->read_counter(tables->tables[kind].job.handles[0], key_of_row(0, key),
+                                          &total));
   if ((uint64_t)total == operations) return NULL;
   return status_new(STATUS_DATA_LOSS, "the counter is %" PRId64 " after %" PRIu64 " increments",
                     total, operations);

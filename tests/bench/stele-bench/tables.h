@@ -5,7 +5,7 @@
 
 typedef enum table_kind {
   TABLE_MAIN,
-  TABLE_SCRATCH, // Deleted after its workload.
+  TABLE_SCRATCH,
   TABLE_IN_MEMORY,
   TABLE_WIDE,
   TABLE_COUNTER,
@@ -14,7 +14,8 @@ typedef enum table_kind {
 
 typedef struct table_set table_set;
 
-MUST_USE status *tables_open(const bench_settings *settings, table_set **out);
+// Borrows `settings`, and follows their changes.
+table_set *tables_new(const bench_settings *settings);
 // Deletes the tables.
 MUST_USE status *tables_close(table_set *tables);
 

@@ -47,9 +47,12 @@ static void read_chosen(slot *self) {
   call_read(on_chosen_row(self));
 }
 
+static void write_chosen(slot *self) {
+  call_write(on_chosen_row(self));
+}
+
 static void scan_from_row(slot *self, uint64_t most) {
-  self->rows_left = MIN_OF(most, job_of(self)->rows - self->row);
-  call_scan(self);
+  call_scan(self, MIN_OF(most, job_of(self)->rows - self->row));
 }
 
 static void scan_in_order(slot *self) {
@@ -118,6 +121,7 @@ static const workload workloads[] = {
      ycsb_d, 0},
     {"ycsb-e", "ycsb", "95% scans of 1 to 100 rows, 5% inserts", TABLE_MAIN, false, ycsb_e, 0},
     {"ycsb-f", "ycsb", "50% reads, 50% a read and then an update", TABLE_MAIN, false, ycsb_f, 0},
+    {"update", "", "overwrites of single rows", TABLE_MAIN, false, write_chosen, 0},
     {"wide-row", "", "the latest 50 of a row with --rows versions", TABLE_WIDE, false,
      read_wide_row, 0},
     {"counter", "", "increments of one cell", TABLE_COUNTER, false, count_on_one_row, 0},
@@ -146,12 +150,22 @@ void workloads_describe(void) {
 }
 
 bool workloads_need_server(const bench_settings *settings) {
+  if (settings->from_stdin) return true;
   for (size_t n = 0; n < settings->workload_count; n++) {
     for (size_t i = 0; i < COUNT_OF(workloads); i++) {
       if (workloads[i].start && is_named(&workloads[i], settings->workloads[n])) return true;
     }
   }
   return false;
+}
+
+// Lets whoever gives the commands wait for a quiet server, and note its CPU time.
+static status *await_go_ahead(void) {
+  puts("ready");
+  fflush(stdout);
+  int letter = 0;
+  while (letter != '\n' && letter != EOF) letter = getchar();
+  return letter == EOF ? status_new(STATUS_CANCELLED, "the input ended") : NULL;
 }
 
 static status *run_on_table(const workload *chosen, table_set *tables, meter *measured) {
@@ -161,18 +175,17 @@ static status *run_on_table(const workload *chosen, table_set *tables, meter *me
   bench_settings settings = *job->settings;
   bool long_scans = chosen->start == scan_in_order;
   if (long_scans) settings.in_flight = MIN_OF(settings.in_flight, LONG_SCANS_IN_FLIGHT);
+  if (settings.from_stdin) TRY(await_go_ahead());
 
   meter_start(measured, settings.server_pid);
   TRY(drive(&settings, (plan){chosen->start, job, chosen->fills_table ? job->rows : 0}, measured));
   if (long_scans) measured->operations = measured->bytes / settings.value_bytes;
+  TRY(tables_conclude(tables, chosen->table, measured->operations));
   meter_print(measured, chosen->name, settings.json);
-  return tables_conclude(tables, chosen->table, measured->operations);
+  return NULL;
 }
 
-status *workloads_run(const bench_settings *settings) {
-  table_set *tables = NULL;
-  TRY(tables_open(settings, &tables));
-  if (!settings->json) meter_print_heading();
+static status *run_named(const bench_settings *settings, table_set *tables) {
   meter *measured = NEW(meter);
   status *failure = NULL;
   for (size_t n = 0; n < settings->workload_count; n++) {
@@ -185,5 +198,28 @@ status *workloads_run(const bench_settings *settings) {
     }
   }
   free(measured);
+  return failure;
+}
+
+// `current` is what the tables go by.
+static status *run_lines(const bench_settings *base, bench_settings *current, table_set *tables) {
+  char *line = NULL, *words[MAX_LINE_WORDS];
+  size_t capacity = 0;
+  status *failure = NULL;
+  while (!failure && getline(&line, &capacity, stdin) > 0) {
+    failure = bench_parse_line(line, words, current);
+    if (!failure) failure = run_named(current, tables);
+    *current = *base;
+  }
+  free(line);
+  return failure;
+}
+
+status *workloads_run(const bench_settings *settings) {
+  bench_settings current = *settings;
+  table_set *tables = tables_new(&current);
+  if (!settings->json) meter_print_heading();
+  status *failure =
+      settings->from_stdin ? run_lines(settings, &current, tables) : run_named(&current, tables);
   return status_first(failure, tables_close(tables));
 }
