@@ -1,6 +1,6 @@
 #include "tabletserver/lsm/block.h"
 
-enum { KIND_MASK = 3, HAS_ROW = 4, HAS_COLUMN = 8, MIN_RECORD_BYTES = 11 };
+enum { KIND_MASK = 3, HAS_ROW = 4, HAS_COLUMN = 8, MIN_RECORD_BYTES = 11, PREFETCHED_HEADS = 160 };
 
 // ---- Building
 
@@ -105,7 +105,8 @@ bool block_parse(record_block *out, const uint8_t *data, block_shape shape, void
   block_row *rows = (block_row *)(heads + shape.row_count);
   block_record *records = (block_record *)(rows + shape.row_count + 1);
   if (!parse_records(data, shape, rows, records)) return false;
-  *out = (record_block){data, heads, rows, records, shape.row_count, shape.record_count, 0};
+  *out = (record_block){
+      data, heads, rows, records, shape.row_count, shape.record_count, shape.raw_bytes, 0};
   out->prefix_size =
       (uint32_t)common_prefix_size(block_row_key(out, 0), block_row_key(out, shape.row_count - 1));
   for (uint32_t i = 0; i < shape.row_count; i++) {
@@ -126,6 +127,7 @@ static inline uint32_t first_head_from(const record_block *in, uint64_t head) {
 
 // The first row at or after `row`.
 static inline uint32_t seek_row(const record_block *in, bytes row, bool *exact) {
+  if (in->row_count <= PREFETCHED_HEADS) prefetch(in->heads, in->row_count * sizeof *in->heads);
   bytes prefix = bytes_of(in->data + in->rows[0].at, in->prefix_size);
   int order = key_bytes_compare(bytes_of(row.data, MIN_OF(row.size, prefix.size)), prefix);
   if (order) return order < 0 ? 0 : in->row_count;

@@ -46,7 +46,7 @@ typedef struct record_block {
   const uint64_t *heads; // Of each row: the 8 bytes after the prefix that all rows share.
   const block_row *rows; // And one more, which only ends the last.
   const block_record *records;
-  uint32_t row_count, record_count, prefix_size;
+  uint32_t row_count, record_count, raw_bytes, prefix_size;
 } record_block;
 
 // A record of a block, or its end when `record` is `record_count`.
@@ -61,6 +61,19 @@ bool block_parse(record_block *out, const uint8_t *data, block_shape shape, void
 
 // The first record at or after the position.
 block_position block_seek(const record_block *in, bytes row, const cell_key *key);
+
+// Cached blocks are seldom in the processor's caches, and waiting for one line after another is
+// most of what a read costs.
+static inline void prefetch(const void *start, size_t size) {
+  for (size_t at = 0; at < size; at += 64) __builtin_prefetch((const char *)start + at);
+}
+
+// Of a long record, only the start: copying it sets off the processor's own prefetching.
+static inline void block_prefetch_record(const record_block *in, uint32_t index) {
+  uint32_t start = in->records[index].at;
+  uint32_t end = index + 1 < in->record_count ? in->records[index + 1].at : in->raw_bytes;
+  prefetch(in->data + start, MIN_OF(end - start + 63, 2 * KIB));
+}
 
 static inline block_position block_end(const record_block *in) {
   return (block_position){in->row_count, in->record_count};

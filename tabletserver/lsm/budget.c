@@ -23,7 +23,7 @@ void budget_stop(memory_budget *budget) {
 }
 
 void budget_charge(memory_budget *budget, int64_t size_bytes) {
-  int64_t used = budget->used_bytes += size_bytes;
+  int64_t used = atomic_fetch_add(&budget->used_bytes, size_bytes) + size_bytes;
   if (llabs(used - budget->accounted_bytes) < share(budget, 1) / 4) return;
   budget->accounted_bytes = used;
   int64_t left = share(budget, CLAIMED_PERCENT) - used, least = share(budget, MIN_CACHE_PERCENT);
@@ -58,9 +58,8 @@ int64_t budget_write_delay_us(memory_budget *budget, size_t written_bytes) {
   double level = pressure(budget);
   if (level <= 0) return 0;
   double ns_per_byte = (exp2(10 * level) - 1) / 4;
-  if ((budget->owed_delay_ns += (int64_t)(ns_per_byte * (double)written_bytes)) < MIN_DELAY_NS) {
-    return 0;
-  }
+  int64_t delay_ns = (int64_t)(ns_per_byte * (double)written_bytes);
+  if (atomic_fetch_add(&budget->owed_delay_ns, delay_ns) + delay_ns < MIN_DELAY_NS) return 0;
   int64_t delay_us = atomic_exchange(&budget->owed_delay_ns, 0) / 1000;
   return MIN_OF(delay_us, MAX_DELAY_US);
 }

@@ -24,7 +24,7 @@ typedef enum cache_tier {
 typedef struct cache_slot {
   atomic_uint state;
   uint32_t evicted_at; // Under the shard's lock.
-  struct cache_item *item;
+  _Atomic(struct cache_item *) item;
 } cache_slot;
 
 // The head of whatever is cached. The owner fills in the first three fields.
@@ -58,6 +58,11 @@ static inline cache_item *cache_pin(cache_slot *slot, bool counts_as_use) {
     }
   }
   return NULL;
+}
+
+// Where the slot's item was last, for prefetching only.
+static inline const void *cache_hint(const cache_slot *slot) {
+  return atomic_load_explicit(&slot->item, memory_order_relaxed);
 }
 
 static inline void cache_unpin(cache_slot *slot) {

@@ -178,7 +178,7 @@ static status *read_section(sstable *file, block_position at, section **out) {
 
   section *loaded = allocate(size);
   uint8_t *raw = (uint8_t *)loaded + raw_at;
-  *loaded = (section){.item = {size + ALLOCATION_OVERHEAD_BYTES, destroy_section},
+  *loaded = (section){.item = {size + ALLOCATION_OVERHEAD_BYTES, .destroy = destroy_section},
                       .block_slots = memset(raw - slot_bytes, 0, slot_bytes)};
   raw += -(uintptr_t)raw % BLOOM_LINE_BYTES;
   status *failure = read_lone_frame(file, &handle, raw, raw_bytes);

@@ -2,6 +2,9 @@
 
 #include "tabletserver/lsm/bloom.h"
 
+// The struct of a block of a few rows, its tables and its first key.
+enum { BLOCK_HEAD_BYTES = 448 };
+
 typedef struct file_position {
   cursor base;
   sstable *file;
@@ -43,10 +46,16 @@ static status *enter_section(file_position *at, block_position position) {
   return sstable_section(at->file, position, at->mode, &at->held_section);
 }
 
+static void prefetch_block(const file_position *at, uint32_t index) {
+  const void *block = cache_hint(&at->held_section->block_slots[index]);
+  if (block) prefetch(block, BLOCK_HEAD_BYTES);
+}
+
 static status *enter_block(file_position *at, block_position position) {
   if (at->held_block && at->in_section.record == position.record) return NULL;
   release_block(at);
   at->in_section = position;
+  prefetch_block(at, position.record);
   return sstable_block(at->file, at->held_section, position, at->mode, &at->window,
                        &at->held_block);
 }
@@ -73,6 +82,7 @@ static status *enter_next_block(file_position *at) {
     next = (block_position){0};
   }
   TRY(enter_block(at, next));
+  block_prefetch_record(&at->held_block->records, 0);
   return stand_at(at, (block_position){0});
 }
 
@@ -91,9 +101,18 @@ static status *stand_before_block(file_position *at, block_position position) {
   return stand_at(at, last_of(&at->held_block->records));
 }
 
+static inline void prefetch_after(const file_position *at, block_position position) {
+  if (position.record + 1 < at->held_block->records.record_count) {
+    block_prefetch_record(&at->held_block->records, position.record + 1);
+  } else if (at->in_section.record + 1 < at->held_section->index.record_count) {
+    prefetch_block(at, at->in_section.record + 1);
+  }
+}
+
 static inline status *step_to(file_position *at, block_position position) {
   if (position.record == at->held_block->records.record_count) return enter_next_block(at);
   at->base.same_row = position.row == at->in_block.row;
+  if (!at->one_row) prefetch_after(at, position);
   return stand_at(at, position);
 }
 
@@ -183,7 +202,9 @@ static status *position_find_row(cursor *self, bytes row, uint64_t row_hash) {
   position = block_seek(records, row, &start);
   bool found = position.record < records->record_count &&
                key_bytes_equal(block_row_key(records, position.row), row);
-  return found ? stand_at(at, position) : stand_nowhere(at);
+  if (!found) return stand_nowhere(at);
+  block_prefetch_record(records, position.record);
+  return stand_at(at, position);
 }
 
 static void position_close(cursor *self) {

@@ -160,7 +160,7 @@ static void note_deletes(lsm_tree *tree, const lsm_write *write) {
 static bool account_for_growth(lsm_tree *tree, size_t grown) {
   memory_budget *budget = &tree->engine->budget;
   budget_charge(budget, (int64_t)grown);
-  size_t unflushed = (size_t)(budget->unflushed_bytes += (int64_t)grown);
+  size_t unflushed = (size_t)atomic_fetch_add(&budget->unflushed_bytes, (int64_t)grown) + grown;
   if (tree->engine->options.manual) return false;
   if (memtable_bytes(tree->active->entries) >= budget_memtable_limit(budget)) {
     freeze_active(tree);

@@ -18,19 +18,19 @@ static const char usage[] =
     "  --value SIZE   of a row (1000)\n"
     "  --memory SIZE  the budget (2GiB)\n"
     "  --rounds N     of versus, alternating; the median is shown (3)\n"
-    "  --only NAME    of versus: stele, leveled or universal\n";
+    "  --only NAME    of versus: stele, leveled or universal\n"
+    "  --json         of versus: an object a line\n";
 
 static bool parse_options(int argc, char **argv, bench_settings *settings) {
-  static const struct option options[] = {{"scratch", required_argument, NULL, 's'},
-                                          {"data", required_argument, NULL, 'd'},
-                                          {"value", required_argument, NULL, 'v'},
-                                          {"memory", required_argument, NULL, 'm'},
-                                          {"rounds", required_argument, NULL, 'r'},
-                                          {"only", required_argument, NULL, 'o'},
-                                          {0}};
+  static const struct option options[] = {
+      {"scratch", required_argument, NULL, 's'}, {"data", required_argument, NULL, 'd'},
+      {"value", required_argument, NULL, 'v'},   {"memory", required_argument, NULL, 'm'},
+      {"rounds", required_argument, NULL, 'r'},  {"only", required_argument, NULL, 'o'},
+      {"json", no_argument, NULL, 'j'},          {0}};
   for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
     if (option == '?') return false;
     if (option == 's') settings->scratch = optarg;
+    if (option == 'j') settings->json = true;
     if (option == 'o') settings->only = optarg;
     if (option == 'd') must(parse_size(optarg, &settings->data_bytes));
     if (option == 'v') must(parse_size(optarg, &settings->value_bytes));

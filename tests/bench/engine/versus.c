@@ -135,7 +135,8 @@ static void run_round(const bench_settings *settings, const contender *engine, c
 
 typedef cost round_costs[CONTENDERS][PHASES];
 
-static void report_phase(const round_costs *rounds, size_t round_count, phase kind) {
+static void report_phase(const bench_settings *settings, const round_costs *rounds, phase kind) {
+  size_t round_count = settings->rounds;
   double *wall = allocate(2 * round_count * sizeof *wall), *cpu = wall + round_count;
   cost own = {0};
   for (size_t who = 0; who < CONTENDERS; who++) {
@@ -145,9 +146,15 @@ static void report_phase(const round_costs *rounds, size_t round_count, phase ki
       cpu[i] = rounds[i][who][kind].cpu_us;
     }
     cost middle = {median(wall, round_count), median(cpu, round_count)};
+    double spread = (wall[round_count - 1] - wall[0]) / middle.wall_us;
+    if (settings->json) {
+      printf(
+          "{\"workload\":\"%s\",\"engine\":\"%s\",\"rate\":%.0f,\"spread\":%.3f,\"cpu_us\":%.3f}\n",
+          phase_names[kind], contenders[who]->name, 1e6 / middle.wall_us, spread, middle.cpu_us);
+      continue;
+    }
     printf("%-21s %-10s %9.0f %6.0f%% %8.2f", phase_names[kind], contenders[who]->name,
-           1e6 / middle.wall_us, 100 * (wall[round_count - 1] - wall[0]) / middle.wall_us,
-           middle.cpu_us);
+           1e6 / middle.wall_us, 100 * spread, middle.cpu_us);
     if (who == 0) own = middle;
     if (who > 0 && own.wall_us > 0) {
       printf(" %6.2fx %6.2fx", middle.wall_us / own.wall_us, middle.cpu_us / own.cpu_us);
@@ -165,8 +172,10 @@ void run_versus(const bench_settings *settings) {
       run_round(settings, contenders[who], rounds[i][who]);
     }
   }
-  printf("%-21s %-10s %9s %7s %8s %s\n", "", "", "a second", "spread", "CPU us",
-         "Stele's lead in rate, in CPU");
-  for (phase kind = 0; kind < PHASES; kind++) report_phase(rounds, settings->rounds, kind);
+  if (!settings->json) {
+    printf("%-21s %-10s %9s %7s %8s %s\n", "", "", "a second", "spread", "CPU us",
+           "Stele's lead in rate, in CPU");
+  }
+  for (phase kind = 0; kind < PHASES; kind++) report_phase(settings, rounds, kind);
   free(rounds);
 }

@@ -5,6 +5,7 @@
 typedef struct bench_settings {
   const char *scratch, *only;
   uint64_t data_bytes, value_bytes, memory_bytes, rounds;
+  bool json;
   char **operands; // Ends with NULL.
 } bench_settings;
 
