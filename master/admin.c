@@ -260,7 +260,7 @@ status *begin_drain(leader *self, request *call) {
   bool has_heir = false;
   MAP_FOREACH (catalog_server, other, &self->state->servers) {
     has_heir =
-        has_heir || (other != server && server_fitness(other, steady_time_us()) == FIT_FULLY);
+        has_heir || (other != server && server_fitness(other, steady_time_us()) >= FIT_SILENT);
   }
   if (!has_heir) {
     return status_new(STATUS_FAILED_PRECONDITION,

@@ -7,6 +7,9 @@
 #define FIRST_PATIENCE_US (40 * MILLISECOND_US)
 #define MAX_PATIENCE_US (10 * SECOND_US)
 
+// A tablet that cannot be loaded comes back with its logs, often before its problem is reported.
+enum { MAX_RECOVERIES = 16 };
+
 // The neighbouring tablets that an intent edits.
 typedef struct span {
   const catalog_table *table;
@@ -68,22 +71,35 @@ static status *find_span(const intent_request *request, const plan_step *step, s
   return NULL;
 }
 
-static status *check_feasible(const intent_request *request, const plan_step *step, span tablets) {
+static bool needs_replay(const catalog_tablet *tablet) {
+  return tablet->contents.log_count > (tablet->owner != NULL);
+}
+
+static status *check_editable(const intent *self, span tablets) {
   for (size_t i = 0; i < tablets.count; i++) {
     const catalog_tablet *tablet = span_tablet(tablets, i);
-    if (!tablet->activity.problem) continue;
-    return status_new(STATUS_FAILED_PRECONDITION, "the tablet that starts at '%s' is unwell: %s",
-                      PRINTABLE(tablet->location.range.start), tablet->activity.problem);
+    const char *problem = tablet->activity.problem;
+    if (!needs_replay(tablet) || (!problem && self->recoveries <= MAX_RECOVERIES)) continue;
+    return status_new(STATUS_FAILED_PRECONDITION,
+                      "the tablet that starts at '%s' cannot be recovered: %s",
+                      PRINTABLE(tablet->location.range.start),
+                      problem ? problem : "see the tablet servers' logs");
   }
-  if (request->kind == INTENT_MERGE && !request->by_user &&
+  if (self->request.kind == INTENT_MERGE && !self->request.by_user &&
       span_tablet(tablets, 1)->user_boundary) {
     return status_new(STATUS_ABORTED, "a user has chosen the boundary meanwhile");
   }
-  if (request->kind != INTENT_MOVE) return NULL;
+  return NULL;
+}
+
+// A silent target is waited for: it will soon be heard from, or dead.
+static status *check_target(const intent_request *request, const plan_step *step, bool *waits) {
   const catalog_server *target = catalog_server_named(step->state, request->target);
-  if (target && server_fitness(target, step->now_us) == FIT_FULLY) return NULL;
+  fitness fit = target ? server_fitness(target, step->now_us) : FIT_FOR_NOTHING;
+  *waits = fit == FIT_SILENT;
+  if (fit >= FIT_SILENT) return NULL;
   return status_new(STATUS_FAILED_PRECONDITION,
-                    "the server to move to is drained, stopping or not answering; choose another");
+                    "the server to move to is drained, stopping or dead; choose another");
 }
 
 // ---- The edits
@@ -194,10 +210,14 @@ static void gather(intent *self, plan_step *step, span tablets, size_t ready_cou
   }
   if (self->backing_off && has_straggler(self, tablets)) return;
   self->backing_off = false;
+  bool recovering = false;
   for (size_t i = 0; i < tablets.count; i++) {
     const catalog_tablet *tablet = span_tablet(tablets, i);
-    if (tablet->owner && !tablet->release) record_release(&step->record, tablet);
+    if (!tablet->owner || tablet->release) continue;
+    record_release(&step->record, tablet);
+    recovering = recovering || needs_replay(tablet);
   }
+  self->recoveries += recovering;
   hold_ready(self, step, tablets);
   if (ready_count > 0 && self->give_back_at_us == NO_DEADLINE) {
     self->give_back_at_us = step->now_us + self->patience_us;
@@ -244,7 +264,10 @@ static status *advance(intent *self, plan_step *step) {
     return NULL;
   }
   if (settle_in_place(self, step, span_tablet(tablets, 0))) return NULL;
-  TRY(check_feasible(&self->request, step, tablets));
+  bool waits = false;
+  TRY(self->request.kind == INTENT_MOVE ? check_target(&self->request, step, &waits)
+                                        : check_editable(self, tablets));
+  if (waits) return NULL;
 
   size_t ready_count = 0;
   for (size_t i = 0; i < tablets.count; i++) ready_count += is_ready(self, span_tablet(tablets, i));

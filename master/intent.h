@@ -44,6 +44,7 @@ typedef struct intent {
   // caught up, and on the next try waits longer.
   int64_t patience_us, give_back_at_us;
   bool backing_off;
+  unsigned recoveries; // How often it has asked for a tablet that had logs to replay.
 
   TAILQ_ENTRY(intent) link;
   arena pool;

@@ -11,6 +11,7 @@
 #define DEFAULT_OBSERVATION_US (10 * SECOND_US)
 // So that an idle master, too, finds out that it has been replaced.
 #define FENCE_CHECK_US SECOND_US
+#define MAX_GATHER_US (500 * MILLISECOND_US)
 #define INVALID_LEASE_POLL_US (50 * MILLISECOND_US)
 // A call is failed this long before its deadline, so that the caller gets the explanation.
 #define DEADLINE_MARGIN_US (20 * MILLISECOND_US)
@@ -82,6 +83,7 @@ status *leader_begin(const master_options *options, lease *held, event *wake,
   leader *self = NEW(leader);
   *self = (leader){.options = options, .held = held, .wake = wake, .state = state};
   self->journal = stored;
+  self->gather_until_us = deadline_after(MAX_GATHER_US);
   TAILQ_INIT(&self->waiting);
   int64_t observation_us = options->observation_us;
   self->plans = planner_new(
@@ -169,7 +171,8 @@ static int64_t take_turn(leader *self, request_queue *arrivals) {
   record_commits(self, arrivals);
   update_membership(self, arrivals);
   begin_requests(self, arrivals);
-  int64_t plan_us = planner_run(self->plans, steady_time_us());
+  int64_t now_us = steady_time_us(), plan_us = self->gather_until_us;
+  if (now_us >= plan_us) plan_us = planner_run(self->plans, now_us);
   int64_t resume_us = resume_requests(self);
   keep_journal(self);
   return MIN_OF(MIN_OF(plan_us, resume_us), self->list_leases_at_us);

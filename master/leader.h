@@ -28,6 +28,9 @@ struct leader {
   request_queue waiting;
   status *ending; // Once set, nothing more is written, and the term ends.
   int64_t list_leases_at_us, check_fence_at_us;
+  // A new master assigns nothing while leaseholders are still to be admitted, up to this time.
+  // Otherwise a restarted cluster's first server would get every tablet.
+  int64_t gather_until_us;
   uint64_t garbage_events_seen;
   bool store_is_full, membership_is_stale; // So that each is logged once.
 };

@@ -111,12 +111,20 @@ static status *bury_leaseless(leader *self, const map *leases) {
   return status_first(failure, leader_write(self, &record));
 }
 
+static bool all_admitted(const leader *self, const map *leases) {
+  MAP_FOREACH (server_entry, entry, leases) {
+    if (!catalog_server_named(self->state, entry->name)) return false;
+  }
+  return true;
+}
+
 static status *follow_leases(leader *self, request_queue *arrivals, bool has_newcomer) {
   arena pool = {0};
   map leases = {0};
   status *failure = leader_list_leases(self, &pool, &leases);
   if (!failure) {
     if (has_newcomer) admit_newcomers(self, arrivals, &leases);
+    if (all_admitted(self, &leases)) self->gather_until_us = 0;
     failure = bury_leaseless(self, &leases);
   }
   map_free(&leases);

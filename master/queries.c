@@ -112,7 +112,10 @@ status *answer_list_servers(leader *self, request *call) {
     reply->servers[i]->name = load->server->name;
     reply->servers[i]->address = load->server->address;
     reply->servers[i]->tablet_count = (uint32_t)load->server->tablet_count;
-    reply->servers[i]->stored_bytes = (uint64_t)MIN_OF(load->carried[MEASURE_SIZE], 0x1p63);
+    const catalog_tablet *tablet;
+    TAILQ_FOREACH (tablet, &load->server->tablets, link) {
+      reply->servers[i]->stored_bytes += tablet->activity.stored_bytes;
+    }
     reply->servers[i]->requests_per_second = load->carried[MEASURE_LOAD];
     reply->servers[i]->draining = load->fit <= FIT_DRAINED;
   }

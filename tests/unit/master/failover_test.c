@@ -162,6 +162,21 @@ START_TEST(a_standby_relays_and_then_carries_on_where_the_master_stopped) {
   ck_assert_ptr_null(first_master()->fatal);
 }
 
+START_TEST(a_restarted_cluster_shares_its_tablets_from_the_start) {
+  create_table("m");
+  stop_master(first_master());
+  fake_server *early = fake_new(), *late = fake_new();
+  early->frozen = false;
+  int64_t started_us = steady_time_us();
+  await_active(start_master(cluster.coordination));
+  WAIT_UNTIL(early->version > 0);
+  late->frozen = _i;
+  WAIT_UNTIL(*fake_tablet(early, "")->owner);
+  // Only a server that is very late gets none.
+  ck_assert(strcmp(fake_tablet(early, "")->owner, fake_tablet(early, "m")->owner) != 0 ||
+            steady_time_us() - started_us >= 500 * MILLISECOND_US);
+}
+
 START_TEST(an_outage_that_leaves_the_leases_alive_costs_nothing) {
   fake_server *server = fake_start();
   create_table(NULL);
@@ -227,6 +242,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, a_commit_that_arrives_after_a_later_one_is_ignored);
   tcase_add_test(tests, only_a_server_with_a_lease_a_log_and_the_right_store_is_admitted);
   tcase_add_test(tests, a_standby_relays_and_then_carries_on_where_the_master_stopped);
+  tcase_add_loop_test(tests, a_restarted_cluster_shares_its_tablets_from_the_start, 0, 2);
   tcase_add_test(tests, an_outage_that_leaves_the_leases_alive_costs_nothing);
   tcase_add_test(tests, a_failed_sync_ends_the_term_and_is_not_retried);
   tcase_add_test(tests, a_master_of_another_zookeeper_fences_the_first_cluster_once);

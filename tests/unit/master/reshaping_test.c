@@ -232,23 +232,40 @@ START_TEST(a_tablet_does_not_wait_long_for_a_slow_neighbour) {
   assert_sound();
 }
 
-START_TEST(a_tablet_handed_back_with_its_logs_is_not_edited) {
-  replace_server(tablet_at(0)->owner);
-  intent *change = submit(INTENT_DROP_ROWS, 0, ROW(8), 0);
-  planner_run(cluster->plans, cluster->now_us);
-  tablet_entry entry = tablet_entry_of(tablet_at(0));
+// As a server does that cannot load the tablet.
+static void hand_back(const catalog_tablet *tablet) {
+  tablet_entry entry = tablet_entry_of(tablet);
   ck_assert(entry.release);
   entry.owner = "", entry.release = false;
   entry.contents.log_count--;
   buffer record = {0};
   record_tablet(&record, &entry);
   simulation_apply(cluster, &record);
-  planner_run(cluster->plans, cluster->now_us);
-  ck_assert_int_eq(change->state, INTENT_WAITING);
+}
 
-  tablet_at(0)->activity.problem = string_copy("bad checksum");
+START_TEST(a_tablet_handed_back_with_its_logs_is_not_edited) {
+  replace_server(tablet_at(0)->owner);
+  intent *change = submit(INTENT_DROP_ROWS, 0, ROW(8), 0);
   planner_run(cluster->plans, cluster->now_us);
-  ASSERT_FAILS(status_copy(change->failure), STATUS_FAILED_PRECONDITION, "bad checksum");
+  for (int tries = 0; change->state == INTENT_WAITING; tries++) {
+    ck_assert_int_lt(tries, 20);
+    hand_back(tablet_at(0));
+    planner_run(cluster->plans, cluster->now_us);
+    if (_i) tablet_at(0)->activity.problem = string_copy("bad checksum");
+    planner_run(cluster->plans, cluster->now_us);
+  }
+  ASSERT_FAILS(status_copy(change->failure), STATUS_FAILED_PRECONDITION,
+               _i ? "bad checksum" : "cannot be recovered");
+  assert_sound();
+}
+
+START_TEST(the_rows_of_a_tablet_with_a_lost_file_can_be_dropped) {
+  tablet_at(0)->activity.problem = string_copy("no such file");
+  intent *change = submit(INTENT_DROP_ROWS, 0, ROW(16), 0);
+  planner_run(cluster->plans, cluster->now_us);
+  hand_back(tablet_at(0));
+  planner_run(cluster->plans, cluster->now_us);
+  ck_assert(change->state == INTENT_FINISHED && !change->failure);
   assert_sound();
 }
 
@@ -293,7 +310,8 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, random_changes_and_crashes_keep_every_write, 0, 8);
   tcase_add_test(tests, a_split_is_one_record_after_the_release);
   tcase_add_loop_test(tests, a_tablet_does_not_wait_long_for_a_slow_neighbour, 0, 2);
-  tcase_add_test(tests, a_tablet_handed_back_with_its_logs_is_not_edited);
+  tcase_add_loop_test(tests, a_tablet_handed_back_with_its_logs_is_not_edited, 0, 2);
+  tcase_add_test(tests, the_rows_of_a_tablet_with_a_lost_file_can_be_dropped);
   tcase_add_test(tests, a_merge_undoes_a_split_and_keeps_the_higher_counters);
   tcase_add_test(tests, a_merge_does_not_widen_a_files_range);
 }
