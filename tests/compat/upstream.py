@@ -18,8 +18,15 @@ from fixtures import Supervisor
 
 HERE = Path(__file__).parent
 
-# These need no server of ours, or read metrics back from Google's monitoring service.
-GO_LEFT_OUT = "SessionVRpc|NewClientWithEmulatorHost|DirectPathFallback|ExportBuiltInMetrics"
+GO_LEFT_OUT = [
+    # These talk to fakes of their own, or need Google's cloud.
+    "SessionVRpc",
+    "NewClientWithEmulatorHost",
+    "DirectPathFallback",
+    "ExportBuiltInMetrics",
+    # Reads a 5 MiB row, which the client refuses when it is given an emulator's address.
+    "LargeReadsWritesAndScans",
+]
 # Skipped on an emulator, though Stele has the feature. With the emulator's address set, the
 # suite's "production" clients also dial that address, without credentials or metrics.
 GO_PRODUCTION_ONLY = "Pinger|NoopMetricsProvider"
@@ -46,7 +53,7 @@ def test_googles_go_suite(api, supervisor, go_suite):
     command += ["cloud.google.com/go/bigtable"]
     names = ["-it.project=local", f"-it.instance={api.instance}", "-it.cluster=stele"]
     for selection in (
-        ["-run=^TestIntegration", f"-skip={GO_LEFT_OUT}"],
+        ["-run=^TestIntegration", "-skip=" + "|".join(GO_LEFT_OUT)],
         [f"-run=^TestIntegration_({GO_PRODUCTION_ONLY})$", *names],
     ):
         result = supervisor.run(*command, *selection, env=api.environment, expect=None, timeout=550)
