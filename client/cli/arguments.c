@@ -57,7 +57,7 @@ static status *parse_value(arena *pool, option_id id, option_value *value) {
     case VALUE_BYTES:
       return unquote(pool, typed, &value->raw);
     case VALUE_TIME:
-      return parse_time(value->text, stele_now(), &value->number);
+      return parse_time(value->text, typed_now_us(), &value->number);
     case VALUE_CHOICE:
       for (; (choice = option_choice(id, (size_t)value->number)).size; value->number++) {
         if (equals_word(typed, arena_string_of(pool, choice))) return NULL;

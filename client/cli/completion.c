@@ -5,7 +5,7 @@
 
 #include <ctype.h>
 
-#define LOOKUP_TIMEOUT_US STELE_SECOND
+#define LOOKUP_TIMEOUT_US (2 * STELE_SECOND)
 
 static bool names_this_program(const char *word) {
   const char *slash = strrchr(word, '/');

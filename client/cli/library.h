@@ -4,6 +4,7 @@
 #include "common/base/bytes.h"
 #include "common/base/status.h"
 
+#include <errno.h>
 #include <stele.h>
 
 static inline stele_bytes to_library(bytes raw) {
@@ -17,10 +18,20 @@ static inline bytes from_library(stele_bytes raw) {
 // Takes `error`. The two sets of codes have the same numbers.
 MUST_USE static inline status *status_of(stele_error *error) {
   if (!error) return NULL;
+  const char *advice = stele_error_code(error) != STELE_UNAVAILABLE
+                           ? ""
+                           : ". Start a server with 'stele-standalone --store DIR', or name one "
+                             "with --server or STELE_SERVER";
   status *failure =
-      status_new((status_code)stele_error_code(error), "%s", stele_error_message(error));
+      status_new((status_code)stele_error_code(error), "%s%s", stele_error_message(error), advice);
   stele_error_free(error);
   return failure;
 }
 
 #define BAD_INPUT(...) status_new(STATUS_INVALID_ARGUMENT, __VA_ARGS__)
+
+// Of this machine's files. UNAVAILABLE is kept for servers, since it tells a script to try again.
+#define FILE_FAILURE(...) not_unavailable(status_from_errno(errno, __VA_ARGS__))
+NEVER_NULL static inline status *not_unavailable(status *failure) {
+  return status_is(failure, STATUS_UNAVAILABLE) ? status_recode(failure, STATUS_UNKNOWN) : failure;
+}

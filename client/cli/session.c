@@ -2,12 +2,13 @@
 
 #include "client/cli/commands/commands.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+// For a question to the master that the command can do without.
+#define HINT_TIMEOUT_US (2 * STELE_SECOND)
 enum { EXIT_OTHER = 9, USUAL_TERMINAL_COLUMNS = 80 };
 
 const exit_code exit_codes[] = {
@@ -103,7 +104,7 @@ listing listing_for(const invocation *request, buffer *out, const char *const *c
 status *print_buffer(buffer *text) {
   bool written =
       fwrite(buffer_string(text), 1, text->size, stdout) == text->size && !fflush(stdout);
-  status *failure = written ? NULL : status_from_errno(errno, "write the output");
+  status *failure = written ? NULL : FILE_FAILURE("write the output");
   buffer_free(text);
   return failure;
 }
@@ -151,7 +152,7 @@ status *find_family(const stele_schema *schema, bytes name, const stele_family *
 
 status *check_family(invocation *request, const char *name) {
   if (!request->asked_for_schema) {
-    stele_call brief = {.timeout_us = STELE_SECOND / 2, .cancel = request->call.cancel};
+    stele_call brief = {.timeout_us = HINT_TIMEOUT_US, .cancel = request->call.cancel};
     stele_error_free(stele_table_describe(request->table, &brief, &request->schema));
     request->asked_for_schema = true;
   }
@@ -164,8 +165,11 @@ status *session_connect(session *current, invocation *request) {
     if (!instance) instance = getenv("STELE_INSTANCE");
     stele_client_options settings = {.servers = option_text(request, OPTION_SERVER),
                                      .instance = instance && *instance ? instance : NULL};
-    // An unset shell variable must not send a command to the default server.
-    if (settings.servers && !*settings.servers) return BAD_INPUT("--server is empty");
+    // An unset shell variable must not send a command to the default place.
+    for (option_id id = OPTION_SERVER; id <= OPTION_INSTANCE; id++) {
+      const char *text = option_text(request, id);
+      if (text && !*text) return BAD_INPUT("--%s is empty", options[id].name);
+    }
     TRY(status_of(stele_client_open(&settings, &current->client)));
   }
   const command *chosen = request->command;
@@ -198,7 +202,7 @@ static status *inherit_options(const invocation *defaults, invocation *request) 
 static status *explain_missing_table(invocation *request, status *failure) {
   stele_schema *tables = NULL;
   size_t count = 0;
-  stele_call brief = {.timeout_us = STELE_SECOND};
+  stele_call brief = {.timeout_us = HINT_TIMEOUT_US};
   stele_error *unlisted = stele_list_tables(request->session->client, &brief, &tables, &count);
   suggestion guess = {.typed = request->operands[0]};
   bool exists = unlisted != NULL;
@@ -232,10 +236,6 @@ static status *dispatch(session *current, invocation *request) {
 
 int report_failure(status *failure) {
   tell("stele: %s", status_message(failure));
-  if (status_is(failure, STATUS_UNAVAILABLE)) {
-    tell("Start a server with 'stele-standalone --store DIR', or name one with --server or "
-         "STELE_SERVER.");
-  }
   int code = exit_code_of(failure);
   status_free(failure);
   return code;

@@ -40,6 +40,7 @@ def test_a_description_recreates_its_table(standalone):
             "family create t c --aggregate sum",
             "group set t pages --compression zstd --block-size 64KiB --in-memory --bloom none",
             "group set t pages --no-in-memory --bloom row",
+            "set t r a:q=1 --timestamp '1h ago'",
         ],
     )
     described = stele("describe", "t").stdout
@@ -112,6 +113,8 @@ def test_conditions_counters_and_deletes(stele):
             *(f"set things v f:q={time} g:q=x --timestamp {time}" for time in (1, 2, 3)),
             "delete things v f:q --since 2 --until 3",
             "delete things v g",
+            "family create things top --aggregate max",
+            *(f"aggregate things w top:q {amount}" for amount in (3, 8, 5)),
         ],
     )
     assert output == "1\n-4\n"
@@ -122,6 +125,7 @@ def test_conditions_counters_and_deletes(stele):
         "s f:log=a",
         "v f:q=3",
         "v f:q=1",
+        "w top:q=8",
     ]
 
 
@@ -149,7 +153,8 @@ def test_scans_pick_rows_and_cells(stele):
         "--filter 'interleave(value(\"1\"), column-range(f, xx, y))'": "2 1",
     }
     output = script(stele, (f"scan things {flags}\nversion" for flags in expectations))
-    for (flags, values), lines in zip(expectations.items(), re.split("stele .*\n", output)):
+    results = re.split("stele .*\n", output)[:-1]
+    for (flags, values), lines in zip(expectations.items(), results, strict=True):
         assert [line.split("\t")[3] for line in lines.splitlines()] == values.split(), flags
     assert stele("scan", "things", "--keys-only", "--family", "g").stdout == "com.a/\ncom.ab/\n"
     assert script(stele, ["count things", "count things --column f:x --json"]) == '4\n{"rows":2}\n'
@@ -179,6 +184,7 @@ def test_bad_input_names_its_cause_and_writes_nothing(stele):
         (["set", "things", "r", f"f:{'q' * 16385}=1"], BAD_INPUT, "qualifier"),
         (["scan", "things", "--value-regex", "("], BAD_INPUT, "missing )"),
         (["table", "create", "things"], REFUSED, "exists"),
+        (["--instance", "", "set", "things", "r", "f:q=1"], BAD_INPUT, "--instance is empty"),
         (["table", "create", "\x1b[2J"], BAD_INPUT, "\\x1b[2J"),
     ]
     for arguments, code, cause in cases:

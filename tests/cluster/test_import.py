@@ -13,7 +13,7 @@ import time
 
 import pytest
 
-from fixtures import wait_until
+from fixtures import program, wait_until
 from fixtures.terminal import Terminal
 
 BAD_INPUT, NOT_FOUND = 2, 3
@@ -82,7 +82,7 @@ def test_a_changed_file_wins_however_old_it_looks(stele, tmp_path):
 
 
 @pytest.mark.concurrent
-def test_a_killed_import_is_run_again_without_doubling(stele, tmp_path):
+def test_a_killed_import_is_run_again_without_doubling(stele, standalone, supervisor, tmp_path):
     path, count = tmp_path / "numbers.csv", 30_000
     write_numbers(path, count)
     first = stele.spawn("import", "t", path, *RECORDS)
@@ -92,6 +92,8 @@ def test_a_killed_import_is_run_again_without_doubling(stele, tmp_path):
     assert "keep that timestamp" in stele("import", "t", path, *RECORDS).stderr
     exported = stele("export", "t", "--jobs", "3").stdout.splitlines()
     assert [json.loads(line)["row"] for line in exported] == sorted(map(str, range(count)))
+    cut_off = ['"$0" --server "$1" export t | head -1', program("stele"), standalone.address]
+    assert not supervisor.run("sh", "-c", *cut_off).stderr
 
 
 def test_bad_input_changes_nothing(stele, tmp_path):

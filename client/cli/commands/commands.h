@@ -10,7 +10,7 @@ command_function run_table_create, run_table_list, run_table_describe, run_table
 command_function run_family_create, run_family_list, run_family_set, run_family_delete;
 command_function run_group_list, run_group_set, run_group_delete;
 command_function run_get, run_scan, run_count;
-command_function run_set, run_delete, run_increment, run_append, run_drop;
+command_function run_set, run_delete, run_increment, run_aggregate, run_append, run_drop;
 command_function run_import, run_export;
 command_function run_tablets, run_split, run_merge, run_move, run_flush, run_compact, run_servers,
     run_drain, run_check;

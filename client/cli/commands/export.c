@@ -7,7 +7,6 @@
 #include "client/cli/transfer/spool.h"
 #include "client/cli/transfer/wide_csv.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -87,7 +86,7 @@ static status *export_pieces(export_run *run, stele_range span, const stele_samp
 
 static status *export_rows(export_run *run, bytes heading) {
   if (heading.size) fwrite(heading.data, 1, heading.size, run->out);
-  if (fflush(run->out)) return status_from_errno(errno, "write the output");
+  if (fflush(run->out)) return FILE_FAILURE("write the output");
   if (!run->scan.range_count) return NULL;
   stele_range span = {run->scan.ranges[0].start, run->scan.ranges[run->scan.range_count - 1].end};
   stele_sample *samples;
@@ -106,14 +105,14 @@ static status *export_to_file(export_run *run, bytes heading, const char *path) 
   char *partial = string_format("%s%s", path, is_direct ? "" : ".partial");
   if (!is_direct) unlink(partial);
   run->out = fopen(partial, is_direct ? "we" : "wex");
-  status *failure = run->out ? NULL : status_from_errno(errno, "create %s", partial);
+  status *failure = run->out ? NULL : FILE_FAILURE("create %s", partial);
   if (run->out) {
     if (exists && !is_direct) fchmod(fileno(run->out), old.st_mode & ACCESSPERMS);
     failure = export_rows(run, heading);
     if (!failure && !is_direct && (fdatasync(fileno(run->out)) || rename(partial, path))) {
-      failure = status_from_errno(errno, "write %s", path);
+      failure = FILE_FAILURE("write %s", path);
     }
-    if (fclose(run->out) && !failure) failure = status_from_errno(errno, "write %s", path);
+    if (fclose(run->out) && !failure) failure = FILE_FAILURE("write %s", path);
     if (failure && !is_direct) unlink(partial);
   }
   free(partial);

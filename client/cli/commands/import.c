@@ -4,7 +4,6 @@
 #include "client/cli/transfer/import_clock.h"
 #include "client/cli/transfer/webtable.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 // In the order of --format's words.
@@ -57,7 +56,7 @@ static status *survey_path(const invocation *request, import_plan *plan, size_t 
   const char *path = plan->paths[index];
   struct stat file = {0};
   if (strcmp(path, "-") != 0 && stat(path, &file) != 0) {
-    return status_from_errno(errno, "open %s", path);
+    return FILE_FAILURE("open %s", path);
   }
   if (plan->site) {
     plan->needs_clock = true;
@@ -179,7 +178,7 @@ static void choose_timestamp(const invocation *request, import_plan *plan) {
     tell("Cannot keep this import's timestamp (%s). To run it again without doubling versions, add "
          "--timestamp %s.",
          status_message(forgotten), buffer_string(&time));
-  } else if (is_ours && chosen_us != now_us) {
+  } else if (is_ours && chosen_us != now_us && (plan->site || settings->key_count)) {
     tell("This input was first imported at %s, and its cells keep that timestamp. To make new "
          "versions instead, add --timestamp now.",
          buffer_string(&time));

@@ -134,14 +134,23 @@ static status *build_delete(invocation *request, stele_mutation *changes) {
   return NULL;
 }
 
-static status *build_increment(invocation *request, stele_mutation *changes) {
+static status *build_addition(invocation *request, stele_mutation *changes) {
   column_words column;
   int64_t amount = 1;
   TRY(parse_column(&request->pool, request->operands[FIRST_COLUMN_OPERAND], JUST_COLUMN, &column));
   const char *typed_amount = request->operands[FIRST_COLUMN_OPERAND + 1];
   if (typed_amount) TRY(parse_integer(typed_amount, &amount));
-  stele_mutation_increment(changes, column.family, column.qualifier, amount);
+  if (request->command->run == run_increment) {
+    stele_mutation_increment(changes, column.family, column.qualifier, amount);
+  } else {
+    stele_mutation_aggregate(changes, column.family, column.qualifier,
+                             option_number(request, OPTION_TIMESTAMP, 0), amount);
+  }
   return NULL;
+}
+
+status *run_aggregate(invocation *request) {
+  return write_quietly(request, build_addition);
 }
 
 status *run_set(invocation *request) {
@@ -158,7 +167,7 @@ status *run_delete(invocation *request) {
 
 status *run_increment(invocation *request) {
   stele_write_result *result = NULL;
-  TRY(write_row(request, build_increment, &result));
+  TRY(write_row(request, build_addition, &result));
   int64_t total = 0;
   bool is_counter = result && stele_cell_int64(result->row.cells, &total);
   stele_free(result);

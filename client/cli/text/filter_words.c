@@ -109,7 +109,8 @@ static status *parse_argument(scanner *in, char type, step_argument *argument) {
                     : BAD_INPUT("'%s' is not a probability between 0 and 1", PRINTABLE(typed));
   }
   if (type == 'n') return parse_integer(argument->text, &argument->number);
-  if (type == 't' && typed.size) return parse_time(argument->text, stele_now(), &argument->number);
+  if (type == 't' && typed.size)
+    return parse_time(argument->text, typed_now_us(), &argument->number);
   return NULL;
 }
 

@@ -40,7 +40,7 @@ static bool parse_date(const char *text, int64_t *time_us) {
   if (!rest) return false;
   int64_t fraction_us = 0, digit_us = SECOND_US;
   if (*rest == '.') {
-    while (isdigit((uint8_t) * ++rest)) fraction_us += (*rest - '0') * (digit_us /= 10);
+    for (rest++; isdigit((uint8_t)*rest); rest++) fraction_us += (*rest - '0') * (digit_us /= 10);
   }
   if (*rest) rest = equals_word(bytes_of_string(rest), " UTC") ? "" : strptime(rest, "%z", &fields);
   if (!rest || *rest) return false;
@@ -71,6 +71,17 @@ status *parse_time(const char *text, int64_t now_us, int64_t *time_us) {
                       : NULL;
 }
 
+int64_t typed_now_us(void) {
+  return (wall_time_us() / MILLISECOND_US + 1) * MILLISECOND_US;
+}
+
+// printf would take longer than all the rest of a line of output.
+static void append_digits(buffer *out, int number, size_t count, char after) {
+  uint8_t *digits = buffer_extend(out, count + 1);
+  digits[count] = (uint8_t)after;
+  for (; count; number /= 10) digits[--count] = (uint8_t)('0' + number % 10);
+}
+
 void format_time(buffer *out, int64_t time_us) {
   if (time_us < 0 || time_us >= END_OF_DATES_US) {
     format_integer(out, time_us);
@@ -78,9 +89,13 @@ void format_time(buffer *out, int64_t time_us) {
   }
   struct tm fields;
   gmtime_r(&(time_t){time_us / SECOND_US}, &fields);
-  buffer_printf(out, "%04d-%02d-%02dT%02d:%02d:%02d.%06dZ", fields.tm_year + 1900,
-                fields.tm_mon + 1, fields.tm_mday, fields.tm_hour, fields.tm_min, fields.tm_sec,
-                (int)(time_us % SECOND_US));
+  append_digits(out, fields.tm_year + 1900, 4, '-');
+  append_digits(out, fields.tm_mon + 1, 2, '-');
+  append_digits(out, fields.tm_mday, 2, 'T');
+  append_digits(out, fields.tm_hour, 2, ':');
+  append_digits(out, fields.tm_min, 2, ':');
+  append_digits(out, fields.tm_sec, 2, '.');
+  append_digits(out, (int)(time_us % SECOND_US), 6, 'Z');
 }
 
 const char *rounded_size_into(char text[ROUNDED_SIZE_BYTES], uint64_t size_bytes) {

@@ -240,6 +240,10 @@ static status *take_record(void *context, const bytes *fields, size_t count, uin
     field->cell.qualifier = arena_copy(&reader->part->pool, field->cell.qualifier);
   }
 
+  if (equals_word(fields[0], "total") || equals_word(fields[0], "grand total")) {
+    parcel_note(reader->part, "line %" PRIu64 " looks like a total, and is imported as a row",
+                line);
+  }
   return parcel_add_record(reader->settings, reader->part, reader->record, kept);
 }
 

@@ -34,7 +34,7 @@ status *make_state_directory(const char *folder, char **path) {
   for (char *slash = *path; (slash = strchr(slash + 1, '/'));) {
     *slash = '\0';
     bool exists = mkdir(*path, 0700) == 0 || errno == EEXIST;
-    if (!exists) return status_from_errno(errno, "create %s", *path);
+    if (!exists) return FILE_FAILURE("create %s", *path);
     *slash = '/';
   }
   return NULL;
@@ -74,10 +74,9 @@ static bool recall(const char *path, int64_t *timestamp_us) {
 
 static status *remember(const char *path, int64_t timestamp_us) {
   FILE *file = fopen(path, "we");
-  if (!file) return status_from_errno(errno, "create %s", path);
+  if (!file) return FILE_FAILURE("create %s", path);
   fprintf(file, "%" PRId64, timestamp_us);
-  status *failure =
-      fflush(file) || fsync(fileno(file)) ? status_from_errno(errno, "write %s", path) : NULL;
+  status *failure = fflush(file) || fsync(fileno(file)) ? FILE_FAILURE("write %s", path) : NULL;
   fclose(file);
   return failure;
 }

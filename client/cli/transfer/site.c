@@ -5,7 +5,6 @@
 #include "common/model/limits.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -45,7 +44,7 @@ static status *walk_directory(const site_walk *walk, const char *directory, bool
 static status *walk_entry(const site_walk *walk, const char *directory, const char *path,
                           bool is_behind_link) {
   struct stat file;
-  if (lstat(path, &file) != 0) return status_from_errno(errno, "read %s", path);
+  if (lstat(path, &file) != 0) return FILE_FAILURE("read %s", path);
   bool is_link = S_ISLNK(file.st_mode);
   const char *problem = is_link ? link_problem(walk, directory, path, is_behind_link, &file) : NULL;
   if (!problem && S_ISDIR(file.st_mode))
@@ -65,7 +64,7 @@ static int is_listed(const struct dirent *entry) {
 static status *walk_directory(const site_walk *walk, const char *directory, bool is_behind_link) {
   struct dirent **entries;
   int count = scandir(directory, &entries, is_listed, alphasort);
-  if (count < 0) return status_from_errno(errno, "list %s", directory);
+  if (count < 0) return FILE_FAILURE("list %s", directory);
   status *failure = NULL;
   for (int i = 0; i < count; i++) {
     char *path = string_format("%s/%s", directory, entries[i]->d_name);
@@ -79,7 +78,7 @@ static status *walk_directory(const site_walk *walk, const char *directory, bool
 
 status *walk_site(const char *directory, site_visitor *visit, void *context) {
   site_walk walk = {realpath(directory, NULL), strlen(directory), visit, context};
-  if (!walk.root) return status_from_errno(errno, "open %s", directory);
+  if (!walk.root) return FILE_FAILURE("open %s", directory);
   status *failure = walk_directory(&walk, directory, false);
   free(walk.root);
   return failure;

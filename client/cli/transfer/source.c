@@ -26,7 +26,7 @@ struct source {
 
 static status *open_path(const char *path, int *descriptor) {
   *descriptor = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-  return *descriptor < 0 ? status_from_errno(errno, "open %s", path) : NULL;
+  return *descriptor < 0 ? FILE_FAILURE("open %s", path) : NULL;
 }
 
 status *read_whole_file(const char *path, size_t max_bytes, buffer *out) {
@@ -38,7 +38,7 @@ status *read_whole_file(const char *path, size_t max_bytes, buffer *out) {
     size = read(descriptor, room, out->capacity - out->size);
     if (size > 0) out->size += (size_t)size;
   } while (size > 0 && out->size <= max_bytes);
-  status *failure = size < 0   ? status_from_errno(errno, "read %s", path)
+  status *failure = size < 0   ? FILE_FAILURE("read %s", path)
                     : size > 0 ? BAD_INPUT("%s is larger than %zu MiB", path, max_bytes / MIB)
                                : NULL;
   close(descriptor);
@@ -97,7 +97,7 @@ static status *read_more(source *in) {
   if (size <= 0) {
     int code;
     gzerror(in->file, &code);
-    if (code == Z_ERRNO) return status_from_errno(errno, "read");
+    if (code == Z_ERRNO) return FILE_FAILURE("read");
     if (code)
       return BAD_INPUT("the gzip data %s", code == Z_BUF_ERROR ? "is cut short" : "is damaged");
     in->has_ended = true;

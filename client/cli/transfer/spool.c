@@ -1,6 +1,6 @@
 #include "client/cli/transfer/spool.h"
 
-#include <errno.h>
+#include <signal.h>
 #include <unistd.h>
 
 #define MAX_HELD_BYTES (8 * MIB)
@@ -9,14 +9,16 @@
 static status *write_text(FILE *out, bytes text, const char *what) {
   if (!text.size || (fwrite(text.data, 1, text.size, out) == text.size && !fflush(out)))
     return NULL;
-  return status_from_errno(errno, "write %s", what);
+  // As after `| head`. The signal that the write raised is blocked on all but the main thread.
+  if (errno == EPIPE) kill(getpid(), SIGPIPE);
+  return FILE_FAILURE("write %s", what);
 }
 
 static status *open_overflow(spool *held) {
   const char *directory = getenv("TMPDIR");
   char *path = string_format("%s/stele-XXXXXX", directory && *directory ? directory : P_tmpdir);
   int descriptor = mkstemp(path);
-  status *failure = descriptor < 0 ? status_from_errno(errno, "create %s", path) : NULL;
+  status *failure = descriptor < 0 ? FILE_FAILURE("create %s", path) : NULL;
   if (!failure) {
     unlink(path);
     held->overflow = fdopen(descriptor, "w+");
@@ -49,7 +51,7 @@ status *spool_drain(spool *held, FILE *out) {
   while (held->overflow_bytes) {
     uint8_t block[64 * KIB];
     size_t size = fread(block, 1, MIN_OF(sizeof block, held->overflow_bytes), held->overflow);
-    if (!size) return status_from_errno(errno, "read a temporary file");
+    if (!size) return FILE_FAILURE("read a temporary file");
     TRY(write_text(out, bytes_of(block, size), "the output"));
     held->overflow_bytes -= size;
   }
