@@ -2,7 +2,7 @@
 #include "master/master.h"
 
 #include "common/base/log.h"
-#include "common/rpc/client.h"
+#include "common/rpc/relay.h"
 #include "master/leader.h"
 
 #define FIRST_LEASE_PATIENCE_US (10 * SECOND_US)
@@ -39,17 +39,6 @@ static status *not_active(const master *self) {
                     self->options.address);
 }
 
-static void relay_reply(void *call, status *failure, bytes reply) {
-  if (status_is(failure, STATUS_CANCELLED)) failure = status_recode(failure, STATUS_UNAVAILABLE);
-  if (failure) {
-    rpc_finish(call, failure);
-    return;
-  }
-  buffer copy = {0};
-  buffer_append(&copy, reply);
-  rpc_reply_bytes(call, copy);
-}
-
 static void receive_call(void *context, rpc_call *call, bytes encoded) {
   const binding *bound = context;
   master *self = bound->owner;
@@ -60,7 +49,7 @@ static void receive_call(void *context, rpc_call *call, bytes encoded) {
     event_set(&self->wake);
   } else if (self->active_address && bound->method->caller == FROM_USER) {
     rpc_start(self->relays, self->active_address, bound->method->path, encoded,
-              rpc_deadline_us(call), relay_reply, call);
+              rpc_deadline_us(call), rpc_relay_reply, call);
   } else {
     rpc_finish(call, not_active(self));
   }

@@ -3,6 +3,8 @@
 #include "common/base/string_list.h"
 #include "tests/support/testing.h"
 
+// A connection made to a master as it closes may never be answered.
+#define HEARTBEAT_TIMEOUT_US (3 * SECOND_US)
 #define RETRY_US (2 * MILLISECOND_US)
 
 fake_cluster cluster;
@@ -128,8 +130,8 @@ static status *heartbeat(fake_server *self) {
   request.map_version = self->version;
   Stele__V1__MapUpdate *update = NULL;
   TRY(rpc_invoke(self->calls, cluster.master_address, HEARTBEAT_METHOD, &request.base,
-                 deadline_after(MINUTE_US), &self->updates, &stele__v1__map_update__descriptor,
-                 &update));
+                 deadline_after(HEARTBEAT_TIMEOUT_US), &self->updates,
+                 &stele__v1__map_update__descriptor, &update));
   apply_update(self, update);
   return NULL;
 }
