@@ -58,12 +58,14 @@ finish() {
     }' "$tally"
 }
 
-install_python_packages() {
-  cmp -s tests/requirements.txt "$venv/requirements.txt" && return
+# Of two that run at once, the second waits for the first.
+install_python_packages() (
+  exec 9>"$work/venv.lock" && flock 9
+  cmp -s tests/requirements.txt "$venv/requirements.txt" && exit
   python3 -m venv --clear "$venv" &&
-    "$venv/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt &&
+    "$venv/bin/pip" install --no-compile --disable-pip-version-check -r tests/requirements.txt &&
     cp tests/requirements.txt "$venv/"
-}
+)
 
 # configure DIRECTORY SANITIZERS [CMAKE ARGUMENT]...
 configure() {
