@@ -15,9 +15,11 @@ mkdir -p "$logs"
 # Runs the command with its output in a log, which is shown only if it fails. The counts come from
 # the closing lines of Check and pytest. A failure that they do not account for counts as one.
 stage() {
-  local name=$1 log=$logs/$1.log started=$SECONDS code=0 passed failed skipped
+  local name=$1 log=$logs/$1.log code=0 passed failed skipped TIMEFORMAT='%0R %0U %0S'
+  local elapsed user system
   shift
-  "$@" </dev/null &>"$log" || code=$?
+  (time "$@" </dev/null &>"$log") 2>"$log.time" || code=$?
+  read -r elapsed user system <"$log.time"
   read -r passed failed skipped < <(count_results "$log")
   if ((code == 0)); then
     failed=0
@@ -29,7 +31,7 @@ stage() {
   local outcome=ok
   ((code == 0)) || outcome="FAILED, see $log"
   ((passed == 0)) || outcome+=" ($passed tests)"
-  printf '%-16s %4d s  %s\n' "$name" $((SECONDS - started)) "$outcome"
+  printf '%-15s %4d s %4d s of CPU  %s\n' "$name" "$elapsed" $((user + system)) "$outcome"
   return "$code"
 }
 

@@ -135,10 +135,12 @@ class Nemesis:
         self._take_aim(*fronts)
         for front in fronts.values():
             front.drop_replies = True
-        self._wait_leases(0.1, 0.4)
-        yield list(fronts)
-        for front in fronts.values():
-            front.heal()
+        try:
+            self._wait_leases(0.1, 0.4)
+            yield list(fronts)
+        finally:
+            for front in fronts.values():
+                front.heal()
 
     def lose_replies(self) -> None:
         with self._replies_lost():
