@@ -7,6 +7,7 @@ endif()
 set(STELE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 option(STELE_TESTS "Build the tests" OFF)
 
+include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
@@ -18,3 +19,5 @@ add_subdirectory(tabletserver)
 add_subdirectory(master)
 add_subdirectory(deploy)
 add_subdirectory(tests)
+
+include(cmake/Install.cmake)

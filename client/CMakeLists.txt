@@ -28,19 +28,21 @@ foreach(kind shared static)
   add_dependencies(stele_${kind} stele_object)
   set_target_properties(stele_${kind} PROPERTIES
     OUTPUT_NAME stele LINKER_LANGUAGE C ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
-  target_include_directories(stele_${kind} INTERFACE include)
+  target_include_directories(stele_${kind} INTERFACE
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   target_link_libraries(stele_${kind} PRIVATE
     ${GRPC_LIBRARY} ${GPR_LIBRARY} PkgConfig::protobuf_c PkgConfig::xxhash PkgConfig::curl
     PkgConfig::idn2 Threads::Threads m)
 endforeach()
 set_target_properties(stele_shared PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} EXPORT_NAME stele)
 
-include(GNUInstallDirs)
 file(RELATIVE_PATH includes_from_pc_file
   ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(stele.pc.in stele.pc @ONLY)
-install(TARGETS stele_shared stele_static COMPONENT library)
+install(TARGETS stele_shared EXPORT stele_library COMPONENT library
+  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS stele_static COMPONENT library)
 install(FILES include/stele.h TYPE INCLUDE COMPONENT library)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/stele.pc
   DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT library)

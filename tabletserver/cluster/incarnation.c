@@ -34,13 +34,25 @@ bool incarnation_is_over(const incarnation *self) {
   return self->ending || lease_is_lost(self->host.held);
 }
 
+static status *take_lease(incarnation *self) {
+  tablet_host *host = &self->host;
+  int64_t deadline_us = deadline_after(LEASE_PATIENCE_US);
+  for (;;) {
+    TRY(lease_acquire(self->home->coordination, deadline_us, on_lease_change, self, &host->held));
+    status *failure =
+        lease_register_server(host->held, (server_entry){host->name, self->home->address});
+    if (!status_is(failure, STATUS_UNAVAILABLE) || steady_time_us() >= deadline_us) return failure;
+    status_free(failure);
+    lease_release(host->held);
+    host->held = NULL;
+  }
+}
+
 // The lease comes first, since the master deletes a log that has none.
 static status *establish(incarnation *self) {
   node *home = self->home;
   tablet_host *host = &self->host;
-  TRY(lease_acquire(home->coordination, deadline_after(LEASE_PATIENCE_US), on_lease_change, self,
-                    &host->held));
-  TRY(lease_register_server(host->held, (server_entry){host->name, home->address}));
+  TRY(take_lease(self));
   commit_log_options options = {.storage = home->storage,
                                 .name = host->name,
                                 .engine = home->engine,
