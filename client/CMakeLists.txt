@@ -32,7 +32,7 @@ foreach(kind shared static)
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   target_link_libraries(stele_${kind} PRIVATE
     ${GRPC_LIBRARY} ${GPR_LIBRARY} PkgConfig::protobuf_c PkgConfig::xxhash PkgConfig::curl
-    PkgConfig::idn2 Threads::Threads m)
+    PkgConfig::idn2 PkgConfig::crypto Threads::Threads m)
 endforeach()
 set_target_properties(stele_shared PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} EXPORT_NAME stele)

@@ -1,8 +1,8 @@
 stele_layer(stele_common
   DIRECTORY common
-  FOLDERS base model wire store store/directory store/journal lease rpc daemon
+  FOLDERS base model wire store store/directory store/journal lease rpc access daemon
   USES stele_proto PkgConfig::xxhash ${GRPC_LIBRARY} ${GPR_LIBRARY} ${ZOOKEEPER_LIBRARY}
-       Threads::Threads m)
+       PkgConfig::crypto Threads::Threads m)
 
 stele_layer(stele_any_store DIRECTORY common/store/any USES stele_common)
 if(RADOS_LIBRARY)

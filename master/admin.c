@@ -25,7 +25,7 @@ static status *answer_when_applied(leader *self, request *call) {
   return NULL;
 }
 
-static status *await_servers(request *call) {
+status *await_servers(request *call) {
   call->resume = answer_when_applied;
   call->waiting_for = "every tablet server to confirm the change, which has been made";
   return NULL;

@@ -3,6 +3,7 @@
 #include "common/base/encoding.h"
 #include "common/wire/catalog_wire.h"
 #include "master/catalog_record.h"
+#include "master/policy_draft.h"
 #include "stele/v1/catalog.pb-c.h"
 
 #include <inttypes.h>
@@ -13,6 +14,7 @@ enum { HISTORY_CHANGES = 1 << 16 };
 catalog *catalog_new(void) {
   catalog *state = NEW(catalog);
   TAILQ_INIT(&state->unowned);
+  INVARIANT(!policy_new(NULL, &state->access));
   state->map_version = state->history_start = 1;
   return state;
 }
@@ -264,6 +266,23 @@ static status *drop_tablet(catalog *state, uint64_t id) {
   return NULL;
 }
 
+// ---- Users and grants
+
+// Takes `policy`. NULL changes nothing.
+static void replace_access(catalog *state, access_policy *policy) {
+  if (!policy) return;
+  policy_release(state->access);
+  state->access = policy;
+  note_change(state, ACCESS_CHANGED, 0, NULL);
+}
+
+static status *apply_access(catalog *state, const Stele__V1__AccessPolicy *wire) {
+  access_policy *policy;
+  TRY(policy_new(wire, &policy));
+  replace_access(state, policy);
+  return NULL;
+}
+
 // ---- Tables
 
 static status *apply_table(catalog *state, const Stele__V1__Schema *wire) {
@@ -273,7 +292,9 @@ static status *apply_table(catalog *state, const Stele__V1__Schema *wire) {
   }
   schema *definition;
   TRY(schema_from_wire(wire, &definition));
-  if (!table) {
+  if (table) {
+    replace_access(state, policy_without_stale_grants(state->access, table->id, definition));
+  } else {
     table = NEW(catalog_table);
     table->id = wire->table_id;
     map_put(&state->tables, KEY_OF(table->id), table);
@@ -298,6 +319,7 @@ static status *drop_table(catalog *state, uint64_t id) {
   for (size_t i = 0; i < table->tablets.count; i++) remove_tablet(state, table_tablet(table, i));
   table_free(table);
   note_change(state, TABLE_DROPPED, id, NULL);
+  replace_access(state, policy_without_stale_grants(state->access, id, NULL));
   return NULL;
 }
 
@@ -361,6 +383,8 @@ static status *apply_entry(catalog *state, arena *pool, bytes encoded) {
       return apply_server(state, entry->server);
     case STELE__V1__CATALOG_ENTRY__EDIT_DROPPED_SERVER:
       return drop_server(state, entry->dropped_server);
+    case STELE__V1__CATALOG_ENTRY__EDIT_ACCESS:
+      return apply_access(state, entry->access);
     case STELE__V1__CATALOG_ENTRY__EDIT_REQUEST_ID:
       state->requests[state->request_count++ % REMEMBERED_REQUESTS] = entry->request_id;
       return NULL;
@@ -410,5 +434,6 @@ void catalog_free(catalog *state) {
   map_free(&state->servers);
   map_free(&state->files);
   ARRAY_FREE(&state->history);
+  policy_release(state->access);
   free(state);
 }

@@ -5,11 +5,13 @@
 //   2. A tablet's owner is alive.
 //   3. Every log that a manifest names belongs to a server that the catalog still lists.
 //   4. The map version rises with each record that changes what tablet servers follow: schemas,
-//      ranges, owners, epochs and requests to release.
+//      ranges, owners, epochs and requests to release, users and grants.
+//   5. A grant goes when its table or family does.
 //
 // The parts marked "observed" are not stored; each master learns them afresh. Not thread-safe.
 #pragma once
 
+#include "common/access/policy.h"
 #include "common/base/map.h"
 #include "common/model/schema.h"
 #include "common/model/tablet_index.h"
@@ -86,6 +88,7 @@ typedef enum map_change_kind {
   TABLE_DROPPED,
   TABLET_CHANGED,
   TABLET_DROPPED,
+  ACCESS_CHANGED,
 } map_change_kind;
 
 typedef struct map_change {
@@ -101,6 +104,7 @@ typedef struct catalog {
   map servers;                // By name.
   map files;                  // By name: every blob that a manifest names.
   tablet_queue unowned;
+  access_policy *access;
 
   uint64_t map_version;
   ARRAY(map_change) history; // Every change after `history_start`, in order.

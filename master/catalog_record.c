@@ -104,6 +104,10 @@ void record_dropped_server(buffer *record, const char *name) {
   APPEND_ENTRY(record, DROPPED_SERVER, dropped_server, (char *)name);
 }
 
+void record_access(buffer *record, const Stele__V1__AccessPolicy *policy) {
+  APPEND_ENTRY(record, ACCESS, access, (Stele__V1__AccessPolicy *)policy);
+}
+
 void record_request(buffer *record, uint64_t request_id) {
   if (request_id) APPEND_ENTRY(record, REQUEST_ID, request_id, request_id);
 }
@@ -119,6 +123,7 @@ void record_snapshot(buffer *record, const catalog *state) {
       record_tablet(record, &entry);
     }
   }
+  if (policy_wire(state->access)->version) record_access(record, policy_wire(state->access));
   for (size_t i = 0; i < REMEMBERED_REQUESTS; i++) {
     record_request(record, state->requests[(state->request_count + i) % REMEMBERED_REQUESTS]);
   }

@@ -40,6 +40,7 @@ void record_dropped_tablet(buffer *record, uint64_t id);
 void record_release(buffer *record, const catalog_tablet *tablet);
 void record_server(buffer *record, server_record server);
 void record_dropped_server(buffer *record, const char *name);
+void record_access(buffer *record, const Stele__V1__AccessPolicy *policy);
 // Does nothing for an id of 0.
 void record_request(buffer *record, uint64_t request_id);
 

@@ -35,11 +35,17 @@ static status *note_outcome(leader *self, status *failure) {
   return stepping_down(self);
 }
 
+static void share_policy(const leader *self, access_policy *policy) {
+  const master_security *security = &self->options->security;
+  if (security->shares_policy) guard_set_policy(security->guard, policy);
+}
+
 static status *write_record(void *context, bytes record) {
   leader *self = context;
   if (self->ending) return stepping_down(self);
   TRY(note_outcome(self, catalog_journal_write(self->journal, self->state, record)));
   self->store_is_full = false;
+  share_policy(self, self->state->access);
   return NULL;
 }
 
@@ -97,6 +103,14 @@ status *leader_begin(const master_options *options, lease *held, event *wake,
   log_info("now the active master, with %zu tables and %zu tablets at map version %" PRIu64,
            state->tables.count, state->tablets.count, state->map_version);
   self->collector = collector_start(self);
+  mutex_lock(&self->lock);
+  status *failure = admit_first_token(self);
+  share_policy(self, state->access);
+  mutex_unlock(&self->lock);
+  if (failure) {
+    leader_end(self, failure);
+    return failure;
+  }
   *out = self;
   return NULL;
 }
@@ -104,6 +118,7 @@ status *leader_begin(const master_options *options, lease *held, event *wake,
 void leader_end(leader *self, const status *reason) {
   request_finish_all(&self->waiting, reason);
   collector_stop(self->collector, reason);
+  share_policy(self, NULL);
   planner_free(self->plans);
   catalog_journal_close(self->journal);
   catalog_free(self->state);
@@ -166,6 +181,8 @@ static void keep_journal(leader *self) {
 static int64_t take_turn(leader *self, request_queue *arrivals) {
   request *call;
   TAILQ_FOREACH (call, arrivals, link) {
+    call->failure = authorize_request(self, call);
+    if (call->failure) continue;
     call->failure = message_unpack(&call->pool, call->method->type, call->encoded, &call->message);
   }
   record_commits(self, arrivals);

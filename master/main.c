@@ -15,6 +15,10 @@ static status *serve(daemon_process *process) {
                             .server = process->server,
                             .address = process->address,
                             .observation_us = process->settings.observation_us,
+                            .security = {.guard = process->security.guard,
+                                         .first_token = process->security.first_token,
+                                         .may_ignore_users = process->settings.insecure,
+                                         .shares_policy = true},
                             .on_fatal = daemon_fail,
                             .context = process};
   master *candidate = NULL;

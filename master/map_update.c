@@ -33,7 +33,12 @@ static void add_tablet(const builder *out, const catalog_tablet *tablet) {
   }
 }
 
+static void add_access(const builder *out) {
+  out->update->access = (Stele__V1__AccessPolicy *)policy_wire(out->state->access);
+}
+
 static void add_everything(const builder *out) {
+  add_access(out);
   out->update->complete = true;
   out->update->tables = ARENA_NEW(out->pool, Stele__V1__Schema *, out->state->tables.count);
   out->update->tablets = ARENA_NEW(out->pool, Stele__V1__TabletState *, out->state->tablets.count);
@@ -46,7 +51,9 @@ static void add_everything(const builder *out) {
 // Only an object's latest change adds it, so it appears once.
 static void add_change(const builder *out, map_change change) {
   Stele__V1__MapUpdate *update = out->update;
-  if (change.kind == TABLE_DROPPED) {
+  if (change.kind == ACCESS_CHANGED) {
+    add_access(out);
+  } else if (change.kind == TABLE_DROPPED) {
     update->dropped_tables[update->n_dropped_tables++] = change.id;
   } else if (change.kind == TABLET_DROPPED) {
     update->dropped_tablets[update->n_dropped_tablets++] = change.id;

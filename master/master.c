@@ -48,8 +48,8 @@ static void receive_call(void *context, rpc_call *call, bytes encoded) {
     TAILQ_INSERT_TAIL(&self->inbox, arrived, link);
     event_set(&self->wake);
   } else if (self->active_address && bound->method->caller == FROM_USER) {
-    rpc_start(self->relays, self->active_address, bound->method->path, encoded,
-              rpc_deadline_us(call), rpc_relay_reply, call);
+    rpc_start_for(self->relays, rpc_identity_of(call), self->active_address, bound->method->path,
+                  encoded, rpc_deadline_us(call), rpc_relay_reply, call);
   } else {
     rpc_finish(call, not_active(self));
   }
@@ -224,8 +224,9 @@ status *master_start(const master_options *options, master **out) {
   for (size_t i = 0; i < self->bindings.count; i++) {
     binding *bound = &self->bindings.items[i];
     rpc_server_add(options->server, bound->method->path, receive_call, bound);
+    guard_delegate(options->security.guard, bound->method->path);
   }
-  self->relays = rpc_client_new();
+  self->relays = rpc_client_new_with(rpc_server_credentials(options->server));
   self->thread = thread_start("master", run, self);
   *out = self;
   return NULL;

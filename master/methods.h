@@ -29,8 +29,19 @@ request_step answer_locate, answer_get_table, answer_list_tables, answer_list_ta
 
 // ---- admin.c
 
+// Has the call answered once every live server has the map as it is after this turn.
+MUST_USE status *await_servers(request *call);
 request_step begin_create_table, begin_change_table, begin_delete_table;
 request_step begin_drop_rows, begin_split, begin_merge, begin_move, begin_drain;
+
+// ---- access.c
+
+// Makes an admin of a new --security directory's first token. Refuses to open a store with users.
+MUST_USE status *admit_first_token(leader *self);
+MUST_USE status *authorize_request(const leader *self, request *call);
+// The table with only the families on which the caller has a right; NULL if it has none there.
+const schema *schema_for_caller(request *call, const schema *table);
+request_step begin_change_user, begin_change_grant, answer_list_users;
 
 // ---- check.c
 

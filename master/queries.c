@@ -32,7 +32,9 @@ status *answer_locate(leader *self, request *call) {
 status *answer_get_table(leader *self, request *call) {
   catalog_table *table;
   TRY(find_table(self, ((const Stele__V1__TableRequest *)call->message)->table, &table));
-  call->reply = &schema_to_wire(&call->pool, table->definition)->base;
+  const schema *visible = schema_for_caller(call, table->definition);
+  if (!visible) return table_not_found(table->definition->name);
+  call->reply = &schema_to_wire(&call->pool, visible)->base;
   return NULL;
 }
 
@@ -53,7 +55,8 @@ status *answer_list_tables(leader *self, request *call) {
   reply->tables = ARENA_NEW(&call->pool, Stele__V1__Schema *, self->state->tables.count);
   MAP_FOREACH (catalog_table, table, &self->state->tables) {
     if (!is_in_instance(table->definition->name, asked->instance)) continue;
-    reply->tables[reply->n_tables++] = schema_to_wire(&call->pool, table->definition);
+    const schema *visible = schema_for_caller(call, table->definition);
+    if (visible) reply->tables[reply->n_tables++] = schema_to_wire(&call->pool, visible);
   }
   qsort(reply->tables, reply->n_tables, sizeof(Stele__V1__Schema *), compare_tables);
   call->reply = &reply->base;

@@ -23,6 +23,9 @@ const master_method master_methods[] = {
     ADMIN("Merge", tablet_request, begin_merge),
     ADMIN("Move", tablet_request, begin_move),
     ADMIN("Drain", drain_request, begin_drain),
+    ADMIN("ChangeUser", change_user_request, begin_change_user),
+    ADMIN("ChangeGrant", change_grant_request, begin_change_grant),
+    ADMIN("ListUsers", list_users_request, answer_list_users),
     ADMIN("Check", check_request, begin_check),
     {0},
 };
@@ -41,6 +44,7 @@ void request_finish(request *self, status *failure) {
     rpc_reply(self->call, self->reply);
   }
   status_free(self->failure);
+  policy_release(self->policy);
   arena_free(&self->pool);
   free(self);
 }

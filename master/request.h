@@ -1,6 +1,7 @@
 // A call to the master, from its arrival to its answer.
 #pragma once
 
+#include "common/access/policy.h"
 #include "common/base/arena.h"
 #include "common/rpc/server.h"
 
@@ -30,7 +31,9 @@ struct request {
   rpc_call *call;
   bytes encoded;
   arena pool;
-  void *message; // Of the method's type.
+  void *message;           // Of the method's type.
+  access_policy *policy;   // As it was when the call was let in.
+  const access_user *user; // In `policy`. NULL for a trusted caller.
 
   const ProtobufCMessage *reply;
   status *failure; // Set by work done for many requests at once.

@@ -15,6 +15,7 @@ static status *serve(daemon_process *process) {
                                    .server = process->server,
                                    .address = process->address,
                                    .memory_bytes = process->settings.memory_bytes,
+                                   .guard = process->security.guard,
                                    .on_fatal = daemon_fail,
                                    .context = process};
   tablet_server *tablets = NULL;

@@ -63,13 +63,14 @@ static void execute_locally(void *runner, const operation *request, operation_do
 static status *join_and_serve(tablet_server *self) {
   const tablet_server_options *options = &self->options;
   router_options routing = {.servers = options->address,
+                            .credentials = self->home.credentials,
                             .local = {options->address, execute_locally, &self->home.runner}};
   TRY(router_open(&routing, &self->routes));
   TRY(incarnation_begin(&self->home, &self->wake, &self->life));
   self->supervisor = thread_start("supervisor", supervise, self);
   self->supervised = true;
 
-  self->to_master = (master_service){&self->home, rpc_client_new()};
+  self->to_master = (master_service){&self->home, rpc_client_new_with(self->home.credentials)};
   data_service_add(options->server, &self->home);
   master_service_add(options->server, &self->to_master);
   self->google = google_service_new(options->server, self->routes);
@@ -83,6 +84,8 @@ status *tablet_server_start(const tablet_server_options *options, tablet_server 
   home->storage = options->storage;
   home->coordination = options->coordination;
   home->address = options->address;
+  home->credentials = rpc_server_credentials(options->server);
+  home->runner.guard = options->guard;
   home->memory_bytes = options->memory_bytes;
   home->engine = lsm_engine_new(
       &(lsm_options){.storage = options->storage, .memory_bytes = options->memory_bytes});

@@ -1,6 +1,7 @@
 // The tablet server. Whenever it loses its lease or its log, it drops its tablets and joins again.
 #pragma once
 
+#include "common/access/guard.h"
 #include "common/lease/coordinator.h"
 #include "common/rpc/server.h"
 #include "common/store/store.h"
@@ -14,6 +15,7 @@ typedef struct tablet_server_options {
   rpc_server *server;  // Not started yet.
   const char *address; // Where others reach `server`.
   uint64_t memory_bytes;
+  access_guard *guard; // NULL if the server is open.
   // Takes a failure that waiting will not cure, such as the wrong store. Must not block.
   void (*on_fatal)(void *context, status *failure);
   void *context;

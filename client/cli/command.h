@@ -10,6 +10,7 @@ typedef enum option_id {
   // Every command takes these.
   OPTION_SERVER,
   OPTION_INSTANCE,
+  OPTION_CREDENTIALS,
   OPTION_TIMEOUT,
   OPTION_JSON,
   OPTION_YES,
@@ -33,6 +34,11 @@ typedef enum option_id {
   OPTION_BLOOM,
   OPTION_IN_MEMORY,
   OPTION_NO_IN_MEMORY,
+
+  OPTION_HOST,
+  OPTION_OUT,
+  OPTION_NO_TOKEN,
+  OPTION_CLUSTER,
 
   OPTION_TIMESTAMP,
   OPTION_FROM_FILE,

@@ -142,6 +142,38 @@ static const command cluster_commands[] = {
   {0},
 };
 
+static const command access_commands[] = {
+  {"security init", "PATH", run_security_init, "Make a cluster's certificates and first admin token",
+   "PATH/server is for every server's --security, and PATH/admin for your --credentials. "
+   "PATH/authority issues users' certificates.",
+   .options = {OPTION_HOST},
+   .examples = {"security init secrets --host db1.example.org --host 10.0.0.5"}, .is_local = true},
+  {"user create", "USER", run_user_create, "Create a user, and print its first token",
+   .options = {OPTION_OUT, OPTION_NO_TOKEN}, .examples = {"user create ada --out ada"}},
+  {"user list", "[USER]", run_user_list, "List users and their rights", .examples = {"user list"}},
+  {"user token", "USER", run_user_token, "Give a user another token",
+   .options = {OPTION_OUT}, .examples = {"user token ada"}},
+  {"user certificate", "USER PATH", run_user_certificate, "Give a user a client certificate",
+   "PATH is the directory that 'security init' made.",
+   .options = {OPTION_OUT}, .examples = {"user certificate ada secrets --out ada-laptop"}},
+  {"user credentials", "[USER]", run_user_credentials, "List tokens and certificates, by id",
+   .examples = {"user credentials ada"}},
+  {"user revoke", "USER ID", run_user_revoke, "Revoke a token or a certificate",
+   .examples = {"user revoke ada 5f0c9a1d22e47b80"}},
+  {"user delete", "USER", run_user_delete, "Delete a user, with its credentials and grants",
+   "Asks first.", .examples = {"user delete ada --yes"}},
+  {"grant", "USER RIGHTS [TABLE] [FAMILY...]", run_grant, "Let a user read, write or administer",
+   "RIGHTS is read, write or admin, or several joined by commas. With no FAMILY they cover the "
+   "whole table, and its future families.",
+   .options = {OPTION_CLUSTER},
+   .examples = {"grant ada read,write users profile", "grant ada admin web",
+                "grant ops admin --cluster"}},
+  {"revoke", "USER RIGHTS [TABLE] [FAMILY...]", run_revoke, "Take rights away",
+   "With no FAMILY, it takes them from every family too.",
+   .options = {OPTION_CLUSTER}, .examples = {"revoke ada write users"}},
+  {0},
+};
+
 static const command local_commands[] = {
   {"shell", "", run_shell, "Run commands at a prompt, with history and completion",
    "Ctrl-C stops the running command; Ctrl-D or 'exit' leaves. Commands from a pipe or a file run "
@@ -167,6 +199,7 @@ const command_section command_sections[] = {
     {"Tables, families and groups", schema_commands},
     {"Import and export", transfer_commands},
     {"Tablets and servers", cluster_commands},
+    {"Users and rights", access_commands},
     {"This program", local_commands},
     {0},
 };

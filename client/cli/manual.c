@@ -35,6 +35,8 @@ static const page_style roff = {roff_heading, roff_paragraph, roff_entry, roff_e
 
 static void write_environment(buffer *out) {
   roff_entry(out, "STELE_SERVER, STELE_INSTANCE", "Stand in for --server and --instance.");
+  roff_entry(out, "STELE_CREDENTIALS", "Stands in for --credentials.");
+  roff_entry(out, "STELE_TOKEN", "A token to use in place of the one in STELE_CREDENTIALS.");
   roff_entry(out, "STELE_BIG_TABLE", "The size above which a filtered scan needs a key range.");
   roff_entry(out, "XDG_STATE_HOME",
              "Its folder stele holds the shell's history and the timestamps of recent imports. "

@@ -9,6 +9,8 @@ const option options[OPTION_COUNT] = {
     "Any servers of the cluster. Default: $STELE_SERVER, or 127.0.0.1:8086.", false},
   [OPTION_INSTANCE] = {"instance", VALUE_TEXT, "PROJECT/INSTANCE",
     "The namespace of tables. Default: $STELE_INSTANCE, or local/default.", false},
+  [OPTION_CREDENTIALS] = {"credentials", VALUE_TEXT, "DIR",
+    "Who you are, in a secure cluster. Default: $STELE_CREDENTIALS.", false},
   [OPTION_TIMEOUT] = {"timeout", VALUE_DURATION, "DURATION",
     "How long to wait for each answer. Default: 30s; no limit for flush, compact, drain and check.",
     false},
@@ -45,6 +47,13 @@ const option options[OPTION_COUNT] = {
     "What the Bloom filters hold.", false},
   [OPTION_IN_MEMORY] = FLAG("in-memory", "Keep the group's blocks in memory."),
   [OPTION_NO_IN_MEMORY] = FLAG("no-in-memory", "Undo --in-memory."),
+
+  [OPTION_HOST] = {"host", VALUE_TEXT, "NAME",
+    "A name or IP address by which Google's clients or browsers reach a server.", true},
+  [OPTION_OUT] = {"out", VALUE_TEXT, "DIR",
+    "Make this directory, for the user's --credentials.", false},
+  [OPTION_NO_TOKEN] = FLAG("no-token", "Make no token, for a user who is to have a certificate."),
+  [OPTION_CLUSTER] = FLAG("cluster", "For the whole cluster, in place of a table."),
 
   [OPTION_TIMESTAMP] = {"timestamp", VALUE_TIME, "TIME", "Give the cells this timestamp.", false},
   [OPTION_FROM_FILE] = FLAG("from-file",

@@ -164,6 +164,7 @@ status *session_connect(session *current, invocation *request) {
     const char *instance = option_text(request, OPTION_INSTANCE);
     if (!instance) instance = getenv("STELE_INSTANCE");
     stele_client_options settings = {.servers = option_text(request, OPTION_SERVER),
+                                     .credentials = option_text(request, OPTION_CREDENTIALS),
                                      .instance = instance && *instance ? instance : NULL};
     // An unset shell variable must not send a command to the default place.
     for (option_id id = OPTION_SERVER; id <= OPTION_INSTANCE; id++) {
@@ -188,9 +189,10 @@ void session_close(session *current) {
 }
 
 static status *inherit_options(const invocation *defaults, invocation *request) {
-  if (request->given[OPTION_SERVER] || request->given[OPTION_INSTANCE]) {
-    return BAD_INPUT(
-        "--server and --instance go before 'shell'; start another shell to change them");
+  if (request->given[OPTION_SERVER] || request->given[OPTION_INSTANCE] ||
+      request->given[OPTION_CREDENTIALS]) {
+    return BAD_INPUT("--server, --instance and --credentials go before 'shell'; start another "
+                     "shell to change them");
   }
   for (option_id id = NO_OPTION + 1; id <= LAST_GLOBAL_OPTION; id++) {
     if (!request->given[id]) request->given[id] = defaults->given[id];

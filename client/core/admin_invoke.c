@@ -40,7 +40,9 @@ static status *try_once(router *routes, const char *address, const char *method,
   current->references = 2;
   cancel_watch watch;
   cancel_watch_begin(&watch, limits.cancel, &current->wake);
-  rpc_start(routes->rpc, address, method, request, limits.deadline_us, attempt_ended, current);
+  rpc_identity caller = identity_of_caller(limits.caller);
+  rpc_start_for(routes->rpc, &caller, address, method, request, limits.deadline_us, attempt_ended,
+                current);
   if (!cancel_token_is_triggered(limits.cancel)) event_wait(&current->wake, NO_DEADLINE);
   cancel_watch_end(&watch);
 
@@ -72,8 +74,9 @@ static status *call_until_answered(router *routes, admin_call call, bytes reques
     status_free(failure);
     char *address = server_list_pick(routes->servers);
     int64_t give_up_us = deadline_after(attempt_us);
-    failure = try_once(routes, address, call.method, request,
-                       (call_limits){MIN_OF(give_up_us, limits.deadline_us), limits.cancel}, reply);
+    failure = try_once(
+        routes, address, call.method, request,
+        (call_limits){MIN_OF(give_up_us, limits.deadline_us), limits.cancel, limits.caller}, reply);
     maybe_applied |= call.is_change && !rpc_is_unreachable(failure);
     bool retry;
     failure = server_list_report(routes->servers, address, failure, &retry);

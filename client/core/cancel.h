@@ -11,10 +11,11 @@ typedef struct cancel_token cancel_token;
 typedef struct call_limits {
   int64_t deadline_us;
   cancel_token *cancel; // Optional. Borrowed until the submitting call returns.
+  uint64_t caller;      // In a server: the user for whom it calls, as in an operation.
 } call_limits;
 
 static inline call_limits until(int64_t deadline_us) {
-  return (call_limits){deadline_us, NULL};
+  return (call_limits){.deadline_us = deadline_us};
 }
 
 cancel_token *cancel_token_new(void);

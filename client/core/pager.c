@@ -186,7 +186,8 @@ pager *pager_open(router *routes, const char *table, const read_request *request
 }
 
 void pager_next(pager *pages, call_limits limits, page_done *done, void *context) {
-  pages->limits = (call_limits){limits.deadline_us, cancel_token_hold(limits.cancel)};
+  pages->limits = limits;
+  cancel_token_hold(limits.cancel);
   pages->done = done;
   pages->context = context;
   submit(pages);

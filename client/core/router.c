@@ -190,6 +190,7 @@ void router_submit(router *routes, const char *table, routed_call *call, call_li
   struct call_progress *progress = &call->progress;
   *progress = (struct call_progress){.table = locator_enter(routes, table),
                                      .deadline_us = limits.deadline_us};
+  call->request.caller = limits.caller;
   cancel_watch_begin(&progress->watch, limits.cancel, &routes->wake);
   TAILQ_INSERT_TAIL(&routes->calls, call, progress.in_router);
   if (call->type->is_write) {
@@ -276,7 +277,7 @@ status *router_open(const router_options *options, router **out) {
   server_list *servers;
   TRY(server_list_new(options->servers, &servers));
   router *routes = NEW(router);
-  routes->rpc = rpc_client_new();
+  routes->rpc = rpc_client_new_with(options->credentials);
   routes->servers = servers;
   routes->local = options->local;
   routes->client_id = random_id();

@@ -5,6 +5,7 @@
 
 #include "client/core/cancel.h"
 #include "common/model/operation.h"
+#include "common/rpc/credentials.h"
 
 typedef struct router router;
 
@@ -19,6 +20,7 @@ typedef struct local_server {
 typedef struct router_options {
   const char *servers; // ADDR[,...]: any servers of the cluster. Does not connect yet.
   local_server local;  // Optional.
+  const rpc_credentials *credentials; // NULL for no TLS.
 } router_options;
 
 MUST_USE status *router_open(const router_options *options, router **out);

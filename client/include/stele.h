@@ -99,6 +99,11 @@ typedef struct stele_client_options {
   const char *servers;
   const char *instance; // PROJECT/INSTANCE, a namespace of tables. Default: local/default.
   int64_t timeout_us;   // For calls that set none. Default: 30 seconds.
+  // For a secure cluster: a directory with its ca.pem, and a token or a certificate. Default:
+  // $STELE_CREDENTIALS. Empty is none.
+  const char *credentials;
+  // In place of the directory's. Default: $STELE_TOKEN, unless `credentials` is given.
+  const char *token;
 } stele_client_options;
 
 // Connects at first use. One client is enough for a process.
@@ -666,6 +671,61 @@ typedef struct stele_check_report {
 // that the check could not be made. The report is for stele_free.
 STELE_CHECKED stele_error *stele_check(stele_client *client, const stele_call *call,
                                        stele_check_report **report);
+
+// ---- Users and their rights, in a secure cluster. A change returns once every server applies it.
+
+// These two make a token. They give it in `token`, for stele_free, and write it to `directory`,
+// which must be new; either may be NULL. With neither, the user is made with no token.
+STELE_CHECKED stele_error *stele_user_create(stele_client *client, const char *user,
+                                             const char *directory, const stele_call *call,
+                                             char **token);
+STELE_CHECKED stele_error *stele_user_add_token(stele_client *client, const char *user,
+                                                const char *directory, const stele_call *call,
+                                                char **token);
+// Writes a key and a certificate to a new `directory`. `security_directory` is the one that
+// `stele security init` made.
+STELE_CHECKED stele_error *stele_user_add_certificate(stele_client *client, const char *user,
+                                                      const char *security_directory,
+                                                      const char *directory,
+                                                      const stele_call *call);
+// Ends the rights of a token or a certificate, on connections that are open too.
+STELE_CHECKED stele_error *stele_user_revoke_credential(stele_client *client, const char *user,
+                                                        uint64_t id, const stele_call *call);
+STELE_CHECKED stele_error *stele_user_delete(stele_client *client, const char *user,
+                                             const stele_call *call);
+
+enum { STELE_RIGHT_READ = 1, STELE_RIGHT_WRITE = 2, STELE_RIGHT_ADMIN = 4 };
+
+typedef struct stele_grant {
+  unsigned rights;
+  const char *table;  // NULL for the cluster. A listing names those of other instances in full.
+  const char *family; // NULL for the whole table.
+} stele_grant;
+
+STELE_CHECKED stele_error *stele_user_grant(stele_client *client, const char *user,
+                                            stele_grant grant, const stele_call *call);
+// From a whole table, it takes the rights on each family too.
+STELE_CHECKED stele_error *stele_user_revoke(stele_client *client, const char *user,
+                                             stele_grant grant, const stele_call *call);
+
+typedef struct stele_credential {
+  uint64_t id;
+  bool is_certificate;
+  int64_t created_us;
+} stele_credential;
+
+typedef struct stele_user {
+  const char *name;
+  const stele_credential *credentials;
+  size_t credential_count;
+  const stele_grant *grants;
+  size_t grant_count;
+} stele_user;
+
+// Everyone, for a cluster admin; otherwise the caller, and the grants on the tables that it
+// administers. For stele_free.
+STELE_CHECKED stele_error *stele_list_users(stele_client *client, const stele_call *call,
+                                            stele_user **users, size_t *count);
 
 #pragma GCC visibility pop
 

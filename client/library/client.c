@@ -70,8 +70,26 @@ void stele_cancel_free(stele_cancel *cancel) {
 
 call_limits limits_of(const stele_client *client, const stele_call *call) {
   int64_t timeout_us = call && call->timeout_us ? call->timeout_us : client->timeout_us;
-  return (call_limits){deadline_after(MAX_OF(timeout_us, 0)),
-                       call ? (cancel_token *)call->cancel : NULL};
+  return (call_limits){.deadline_us = deadline_after(MAX_OF(timeout_us, 0)),
+                       .cancel = call ? (cancel_token *)call->cancel : NULL};
+}
+
+static const char *or_environment(const char *given, const char *variable) {
+  const char *value = given ? given : getenv(variable);
+  return value && *value ? value : NULL;
+}
+
+static status *load_credentials(stele_client_options options, rpc_credentials **out) {
+  const char *directory = or_environment(options.credentials, "STELE_CREDENTIALS");
+  // A directory that is asked for by name says who the caller is, whatever the environment holds.
+  const char *token =
+      options.credentials ? options.token : or_environment(options.token, "STELE_TOKEN");
+  *out = NULL;
+  if (directory) return status_wrap(rpc_credentials_load(directory, token, out), "credentials");
+  if (!token) return NULL;
+  return status_new(STATUS_INVALID_ARGUMENT,
+                    "a token is sent only over TLS; set STELE_CREDENTIALS to a directory with the "
+                    "cluster's " AUTHORITY_FILE);
 }
 
 static status *open_client(stele_client_options options, stele_client **out) {
@@ -85,10 +103,18 @@ static status *open_client(stele_client_options options, stele_client **out) {
   if (!servers) servers = getenv("STELE_SERVER");
   if (!servers || (!options.servers && !*servers)) servers = DEFAULT_SERVER;
   router *routes;
-  TRY(router_open(&(router_options){.servers = servers}, &routes));
+  rpc_credentials *credentials;
+  TRY(load_credentials(options, &credentials));
+  status *failure =
+      router_open(&(router_options){.servers = servers, .credentials = credentials}, &routes);
+  if (failure) {
+    rpc_credentials_free(credentials);
+    return failure;
+  }
 
   stele_client *client = NEW(stele_client);
   client->routes = routes;
+  client->credentials = credentials;
   client->instance =
       string_format("projects/%.*s/instances/%s", (int)(slash - instance), instance, slash + 1);
   client->timeout_us = options.timeout_us ? options.timeout_us : DEFAULT_TIMEOUT_US;
@@ -109,6 +135,7 @@ void stele_client_close(stele_client *client) {
     free(table);
   }
   map_free(&client->tables);
+  rpc_credentials_free(client->credentials);
   free(client->instance);
   free(client);
 }

@@ -7,7 +7,8 @@
 
 struct stele_client {
   router *routes;
-  char *instance; // projects/P/instances/I
+  rpc_credentials *credentials; // Or NULL.
+  char *instance;               // projects/P/instances/I
   int64_t timeout_us;
   mutex lock; // Guards `tables`.
   map tables; // By full name.

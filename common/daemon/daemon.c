@@ -39,11 +39,12 @@ static void prepare_process(void) {
 static status *check_addresses(const daemon_settings *settings) {
   address_reach reach = REACH_LOOPBACK;
   TRY(status_wrap(rpc_address_reach(settings->listen, &reach), "--listen"));
-  if (reach != REACH_LOOPBACK && !settings->insecure) {
+  if (reach != REACH_LOOPBACK && !settings->insecure && !settings->security) {
     return status_new(
         STATUS_INVALID_ARGUMENT,
         "anyone who can reach %s could read and change all data; listen on 127.0.0.1, "
-        "or pass --insecure on a network that you trust",
+        "or pass --security DIR (see 'stele security init'), or --insecure on a network that you "
+        "trust",
         settings->listen);
   }
   if (settings->advertise) {
@@ -59,9 +60,12 @@ static status *configure(daemon_process *process, int argc, char **argv) {
   daemon_settings *settings = &process->settings;
   TRY(daemon_parse_settings(process->kind, argc, argv, settings));
   TRY(check_addresses(settings));
+  if (settings->security) {
+    TRY(status_wrap(server_security_load(settings->security, &process->security), "--security"));
+  }
   if (settings->zookeeper) {
     return coordinator_open_zookeeper(settings->zookeeper, settings->lease_us,
-                                      &process->coordination);
+                                      process->security.zookeeper_secret, &process->coordination);
   }
   process->coordination = coordinator_open_local();
   return NULL;
@@ -75,16 +79,20 @@ int daemon_main(const daemon_kind *kind, status *(*serve)(daemon_process *proces
   if (failure) {
     fprintf(stderr, "%s: %s\nSee '%s --help'.\n", kind->name, status_message(failure), kind->name);
     status_free(failure);
+    server_security_free(&process.security);
     return EXIT_USAGE;
   }
-  failure = rpc_server_open(process.settings.listen, &process.server);
+  failure =
+      rpc_server_open_with(process.settings.listen, process.security.credentials, &process.server);
   if (!failure) {
+    if (process.security.credentials) process.security.guard = guard_new(process.server);
     const char *advertised = process.settings.advertise;
     process.address = advertised ? advertised : rpc_server_address(process.server);
     failure = serve(&process);
   }
   daemon_close_server(&process);
   coordinator_close(process.coordination);
+  server_security_free(&process.security);
   if (process.storage) store_close(process.storage);
 
   failure = status_first(process.fatal, failure);

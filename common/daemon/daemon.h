@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/thread.h"
+#include "common/daemon/security.h"
 #include "common/daemon/settings.h"
 #include "common/lease/coordinator.h"
 #include "common/rpc/server.h"
@@ -10,6 +11,7 @@
 typedef struct daemon_process {
   const daemon_kind *kind;
   daemon_settings settings;
+  server_security security;
   coordinator *coordination;
   rpc_server *server; // Bound, for `serve` to start.
   const char *address;

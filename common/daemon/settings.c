@@ -20,6 +20,7 @@ typedef enum flag_id {
   FLAG_LEASE,
   FLAG_MEMORY,
   FLAG_OBSERVE,
+  FLAG_SECURITY,
   FLAG_INSECURE,
   FLAG_HELP,
   FLAG_VERSION,
@@ -47,8 +48,10 @@ static const flag flags[FLAG_COUNT] = {
                      "for memtables, cache and requests together"},
     [FLAG_OBSERVE] = {"observe", "DURATION", TAKES_POLICY, false, "10s",
                       "how long a load must last before tablets are moved or split for it"},
+    [FLAG_SECURITY] = {"security", "DIR", 0, false, NULL,
+                       "require TLS and users; 'stele security init' makes the directory"},
     [FLAG_INSECURE] = {"insecure", NULL, 0, false, NULL,
-                       "listen beyond loopback, open to anyone who can connect"},
+                       "be open to anyone, even beyond loopback or on a store that has users"},
     [FLAG_HELP] = {"help", NULL, 0, false, NULL, "show this"},
     [FLAG_VERSION] = {"version", NULL, 0, false, NULL, "show the version"},
 };
@@ -113,9 +116,13 @@ static status *convert(const char *const values[FLAG_COUNT], daemon_settings *ou
   *out = (daemon_settings){.zookeeper = values[FLAG_ZOOKEEPER],
                            .store = values[FLAG_STORE],
                            .listen = values[FLAG_LISTEN],
+                           .security = values[FLAG_SECURITY],
                            .advertise = values[FLAG_ADVERTISE]};
   const char *insecure = values[FLAG_INSECURE];
   out->insecure = insecure && (strcmp(insecure, "1") == 0 || strcmp(insecure, "true") == 0);
+  if (out->insecure && out->security) {
+    return status_new(STATUS_INVALID_ARGUMENT, "give either --security or --insecure, not both");
+  }
   TRY(status_wrap(parse_duration(values[FLAG_LEASE], &out->lease_us), "--lease"));
   if (out->lease_us < MIN_LEASE_US || out->lease_us > MAX_LEASE_US) {
     return status_new(STATUS_INVALID_ARGUMENT, "--lease must be from 100ms to 10m");

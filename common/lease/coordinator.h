@@ -12,8 +12,10 @@ typedef struct lease lease;
 
 // `connection` is HOST:PORT[,...][/path]; the path, /stele by default, is created if need be. Does
 // not connect yet.
+// With a `secret`, which is borrowed, only those who know it can read or change the cluster's
+// nodes.
 MUST_USE status *coordinator_open_zookeeper(const char *connection, int64_t lease_us,
-                                            coordinator **out);
+                                            const char *secret, coordinator **out);
 // Its leases last until they are released.
 coordinator *coordinator_open_local(void);
 // After all its leases have been released.

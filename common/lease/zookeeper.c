@@ -30,6 +30,7 @@ enum {
 typedef struct zookeeper_coordinator {
   coordinator base;
   zookeeper_address address;
+  const char *secret; // Or NULL.
   char *master_path, *servers_path;
   int64_t lease_us;
 } zookeeper_coordinator;
@@ -168,10 +169,13 @@ static status *try_to_establish(zookeeper_lease *self) {
     self->session = NULL;
   }
   if (!self->session) {
-    TRY(session_open(cluster->address.hosts, cluster->lease_us, on_session_event, self,
-                     &self->session));
+    TRY(session_open(cluster->address.hosts, cluster->secret, cluster->lease_us, on_session_event,
+                     self, &self->session));
   }
   TRY(create_with_parents(self->session, cluster->servers_path));
+  // Those above the root may be shared with others.
+  if (*cluster->address.root) TRY(session_protect(self->session, cluster->address.root));
+  TRY(session_protect(self->session, cluster->servers_path));
   TRY(watch_master(self));
   return renew(self);
 }
@@ -302,7 +306,8 @@ static const coordinator_methods zookeeper_methods = {
     .close = zookeeper_coordinator_close,
 };
 
-status *coordinator_open_zookeeper(const char *connection, int64_t lease_us, coordinator **out) {
+status *coordinator_open_zookeeper(const char *connection, int64_t lease_us, const char *secret,
+                                   coordinator **out) {
   if (lease_us < MIN_LEASE_US || lease_us > MAX_LEASE_US) {
     return status_new(STATUS_INVALID_ARGUMENT, "a lease must last from 100ms to 1h");
   }
@@ -316,6 +321,7 @@ status *coordinator_open_zookeeper(const char *connection, int64_t lease_us, coo
       .master_path = string_format("%s/master", address.root),
       .servers_path = string_format("%s/servers", address.root),
       .lease_us = lease_us,
+      .secret = secret,
   };
   *out = &self->base;
   return NULL;

@@ -28,6 +28,7 @@ typedef struct call {
 struct zookeeper_session {
   const char *hosts;
   zhandle_t *handle;
+  bool has_secret;
   void (*on_event)(void *context, session_event what);
   void *context;
 
@@ -63,7 +64,7 @@ static void silence_library(void) {
   zoo_set_debug_level((ZooLogLevel)0);
 }
 
-status *session_open(const char *hosts, int64_t timeout_us,
+status *session_open(const char *hosts, const char *secret, int64_t timeout_us,
                      void (*on_event)(void *context, session_event what), void *context,
                      zookeeper_session **out) {
   static pthread_once_t silenced = PTHREAD_ONCE_INIT;
@@ -86,6 +87,13 @@ status *session_open(const char *hosts, int64_t timeout_us,
     bool unresolved = error_number == ENOENT || error_number == EINVAL;
     return status_new(STATUS_UNAVAILABLE, "cannot reach ZooKeeper at %s: %s", hosts,
                       unresolved ? "a host name does not resolve" : strerror(error_number));
+  }
+  if (secret) {
+    // The library keeps this, and sends it first on each connection.
+    char *login = string_format("stele:%s", secret);
+    zoo_add_auth(session->handle, "digest", login, (int)strlen(login), NULL, NULL);
+    free(login);
+    session->has_secret = true;
   }
   *out = session;
   return NULL;
@@ -259,8 +267,10 @@ static status *create_node(zookeeper_session *session, const char *path, const c
                            int mode) {
   TRY(check_connected(session));
   call *pending = call_start(session);
-  int submitted = zoo_acreate(session->handle, path, data, (int)strlen(data), &ZOO_OPEN_ACL_UNSAFE,
-                              mode, on_created, pending);
+  bool closed = session->has_secret && mode == ZOO_EPHEMERAL;
+  int submitted =
+      zoo_acreate(session->handle, path, data, (int)strlen(data),
+                  closed ? &ZOO_CREATOR_ALL_ACL : &ZOO_OPEN_ACL_UNSAFE, mode, on_created, pending);
   return status_of_result(session, call_finish(pending, submitted, NULL), path);
 }
 
@@ -270,6 +280,14 @@ status *session_create_persistent(zookeeper_session *session, const char *path) 
 
 status *session_create_ephemeral(zookeeper_session *session, const char *path, const char *data) {
   return create_node(session, path, data, ZOO_EPHEMERAL);
+}
+
+status *session_protect(zookeeper_session *session, const char *path) {
+  if (!session->has_secret) return NULL;
+  TRY(check_connected(session));
+  call *pending = call_start(session);
+  int submitted = zoo_aset_acl(session->handle, path, -1, &ZOO_CREATOR_ALL_ACL, on_answer, pending);
+  return status_of_result(session, call_finish(pending, submitted, NULL), path);
 }
 
 status *session_sync(zookeeper_session *session, const char *path) {

@@ -16,7 +16,8 @@ typedef enum session_event {
 } session_event;
 
 // Starts to connect. `hosts` is borrowed. `on_event` runs on the client library's thread.
-MUST_USE status *session_open(const char *hosts, int64_t timeout_us,
+// With a `secret`, its ephemeral nodes are closed to sessions that have another.
+MUST_USE status *session_open(const char *hosts, const char *secret, int64_t timeout_us,
                               void (*on_event)(void *context, session_event what), void *context,
                               zookeeper_session **out);
 // Fails the calls that are waiting, and all later ones.
@@ -32,6 +33,9 @@ int64_t session_granted_us(zookeeper_session *session);
 MUST_USE status *session_create_persistent(zookeeper_session *session, const char *path);
 MUST_USE status *session_create_ephemeral(zookeeper_session *session, const char *path,
                                           const char *data);
+
+// Closes a node in the same way. Does nothing in a session with no secret.
+MUST_USE status *session_protect(zookeeper_session *session, const char *path);
 
 // Passes a transaction that changes nothing through the leader and a quorum. Unlike ZooKeeper's
 // own sync, which a deposed leader still answers, this proves that the session is alive and that

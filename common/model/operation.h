@@ -4,6 +4,9 @@
 #include "common/model/row_filter.h"
 #include "common/model/row_range.h"
 
+// Set by the tablet's owner, and never sent. NULL is every right.
+typedef struct table_rights table_rights;
+
 typedef struct read_request {
   row_set rows;             // Within the tablet.
   const row_filter *filter; // NULL passes everything.
@@ -14,6 +17,7 @@ typedef struct read_request {
   // From the previous page, to go on with its unfinished row; the other fields are then ignored.
   // ABORTED if the server no longer has it, and the reader must start that row again.
   uint64_t cursor;
+  const table_rights *rights;
 } read_request;
 
 // Names a write, so that it is applied once however often it is sent.
@@ -32,6 +36,7 @@ typedef struct write_request {
   bytes idempotency_token; // Guards aggregate mutations; usually empty.
   bool skip_sync;          // Acknowledge before the log is synced.
   write_id id;
+  const table_rights *rights;
 } write_request;
 
 typedef enum operation_kind {
@@ -51,6 +56,7 @@ typedef struct operation {
     write_request write;
     uint64_t sample_bytes;
   };
+  uint64_t caller; // The id of the user's credential; 0 for a server, or with no security.
 } operation;
 
 typedef struct read_stats {

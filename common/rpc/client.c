@@ -21,6 +21,8 @@ typedef struct outgoing_call {
   connection *link;
   LIST_ENTRY(outgoing_call) siblings;
 
+  grpc_metadata sent_headers[2];
+  size_t sent_header_count;
   grpc_metadata_array headers, trailers;
   inbound reply;
   grpc_status_code code;
@@ -40,6 +42,9 @@ typedef struct outgoing_call {
 struct rpc_client {
   poller events;
   call_census census;
+  grpc_channel_credentials *credentials;
+  bool uses_tls;
+  char *authorization; // Or NULL. Only ever with TLS.
 
   mutex lock; // Guards the rest.
   map connections;
@@ -61,25 +66,40 @@ static const grpc_arg channel_options[] = {
     CHANNEL_OPTION(GRPC_ARG_KEEPALIVE_TIME_MS, 2000),
     CHANNEL_OPTION(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 5000),
     CHANNEL_OPTION(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0),
+    // Last, since it is only for TLS.
+    {GRPC_ARG_STRING, GRPC_SSL_TARGET_NAME_OVERRIDE_ARG, {.string = SERVER_HOST_NAME}},
 };
 
+static grpc_channel_credentials *channel_credentials(const rpc_credentials *own) {
+  if (!own) return grpc_insecure_credentials_create();
+  grpc_ssl_pem_key_cert_pair pair = {own->key, own->certificate};
+  return grpc_ssl_credentials_create(own->authority, own->certificate ? &pair : NULL, NULL, NULL);
+}
+
 rpc_client *rpc_client_new(void) {
+  return rpc_client_new_with(NULL);
+}
+
+rpc_client *rpc_client_new_with(const rpc_credentials *credentials) {
   grpc_init();
   rpc_client *client = NEW(rpc_client);
+  client->credentials = channel_credentials(credentials);
+  client->uses_tls = credentials != NULL;
+  if (credentials && credentials->token) {
+    client->authorization = string_format("Bearer %s", credentials->token);
+  }
   poller_start(&client->events);
   return client;
 }
 
-static connection *connection_new(const char *address) {
+static connection *connection_new(const rpc_client *client, const char *address) {
   connection *link = NEW(connection);
   link->address = string_copy(address);
   atomic_init(&link->references, 1);
   char *target = string_format("dns:///%s", address);
-  grpc_channel_credentials *credentials = grpc_insecure_credentials_create();
+  size_t option_count = COUNT_OF(channel_options) - !client->uses_tls;
   link->channel = grpc_channel_create(
-      target, credentials,
-      &(grpc_channel_args){COUNT_OF(channel_options), (grpc_arg *)channel_options});
-  grpc_channel_credentials_release(credentials);
+      target, client->credentials, &(grpc_channel_args){option_count, (grpc_arg *)channel_options});
   free(target);
   return link;
 }
@@ -116,6 +136,8 @@ void rpc_client_free(rpc_client *client) {
   MAP_FOREACH (connection, link, &client->connections) connection_release(link);
   map_free(&client->connections);
   poller_stop(&client->events);
+  grpc_channel_credentials_release(client->credentials);
+  free(client->authorization);
   free(client);
   grpc_shutdown();
 }
@@ -127,6 +149,8 @@ static void destroy_call(rpc_stream *stream) {
   grpc_metadata_array_destroy(&call->headers);
   grpc_metadata_array_destroy(&call->trailers);
   grpc_slice_unref(call->details);
+  for (size_t i = 0; i < call->sent_header_count; i++)
+    grpc_slice_unref(call->sent_headers[i].value);
   grpc_byte_buffer_destroy(call->request);
   inbound_free(&call->reply);
   free(call);
@@ -138,6 +162,12 @@ static gpr_timespec deadline_to_grpc(int64_t deadline_us) {
   return gpr_time_from_micros(deadline_us - steady_time_us(), GPR_TIMESPAN);
 }
 
+static void add_header(outgoing_call *call, const char *key, bytes value) {
+  grpc_metadata *added = &call->sent_headers[call->sent_header_count++];
+  added->key = grpc_slice_from_static_string(key);
+  added->value = grpc_slice_from_copied_buffer((const char *)value.data, value.size);
+}
+
 static outgoing_call *call_new(rpc_client *client, const char *address, const char *method,
                                int64_t deadline_us) {
   census_enter(&client->census);
@@ -145,12 +175,14 @@ static outgoing_call *call_new(rpc_client *client, const char *address, const ch
   sender_init(&call->stream, destroy_call);
   call->client = client;
   call->details = grpc_empty_slice();
+  if (client->authorization)
+    add_header(call, "authorization", bytes_of_string(client->authorization));
   grpc_slice path = grpc_slice_from_copied_string(method);
 
   mutex_lock(&client->lock);
   call->link = map_get(&client->connections, bytes_of_string(address));
   if (!call->link) {
-    call->link = connection_new(address);
+    call->link = connection_new(client, address);
     map_put(&client->connections, bytes_of_string(call->link->address), call->link);
   }
   reference_add(&call->link->references);
@@ -161,6 +193,12 @@ static outgoing_call *call_new(rpc_client *client, const char *address, const ch
   mutex_unlock(&client->lock);
   grpc_slice_unref(path);
   return call;
+}
+
+static grpc_op send_headers_op(outgoing_call *call) {
+  return (grpc_op){.op = GRPC_OP_SEND_INITIAL_METADATA,
+                   .data.send_initial_metadata = {.count = call->sent_header_count,
+                                                  .metadata = call->sent_headers}};
 }
 
 static grpc_op receive_headers_op(outgoing_call *call) {
@@ -222,14 +260,24 @@ static void on_replied(rpc_tag *tag, bool ok) {
 
 void rpc_start(rpc_client *client, const char *address, const char *method, bytes request,
                int64_t deadline_us, rpc_done *done, void *context) {
+  rpc_start_for(client, &(rpc_identity){.is_trusted = true}, address, method, request, deadline_us,
+                done, context);
+}
+
+void rpc_start_for(rpc_client *client, const rpc_identity *caller, const char *address,
+                   const char *method, bytes request, int64_t deadline_us, rpc_done *done,
+                   void *context) {
+  // An empty header would leave the call with the server's own rights.
+  INVARIANT(caller->is_trusted || caller->size > 0);
   outgoing_call *call = call_new(client, address, method, deadline_us);
+  if (!caller->is_trusted) add_header(call, CALLER_HEADER, bytes_of(caller->digest, caller->size));
   call->done = done;
   call->context = context;
   buffer copy = {0};
   buffer_append(&copy, request);
   call->request = outbound_from(copy);
   const grpc_op ops[] = {
-      {.op = GRPC_OP_SEND_INITIAL_METADATA},
+      send_headers_op(call),
       {.op = GRPC_OP_SEND_MESSAGE, .data.send_message.send_message = call->request},
       {.op = GRPC_OP_SEND_CLOSE_FROM_CLIENT},
       receive_headers_op(call),
@@ -318,7 +366,7 @@ rpc_stream *rpc_stream_open(rpc_client *client, const char *address, const char 
 
   grpc_op status_op = receive_status_op(call);
   rpc_start_batch(call->stream.call, &status_op, 1, &call->ended, on_stream_status);
-  const grpc_op ops[] = {{.op = GRPC_OP_SEND_INITIAL_METADATA}, receive_headers_op(call)};
+  const grpc_op ops[] = {send_headers_op(call), receive_headers_op(call)};
   rpc_start_batch(call->stream.call, ops, COUNT_OF(ops), &call->progressed, on_stream_headers);
   rpc_stream *stream = &call->stream;
   sender_release(stream);

@@ -5,6 +5,7 @@
 #include "common/base/arena.h"
 #include "common/base/status.h"
 #include "common/rpc/address.h"
+#include "common/rpc/credentials.h"
 #include "common/rpc/stream.h"
 
 #include <protobuf-c/protobuf-c.h>
@@ -13,6 +14,8 @@
 typedef struct rpc_client rpc_client;
 
 rpc_client *rpc_client_new(void);
+// The same with TLS, unless `credentials` is NULL. Copies what it needs.
+rpc_client *rpc_client_new_with(const rpc_credentials *credentials);
 // Ends every call and stream with CANCELLED, and fails later ones at once.
 void rpc_client_cancel(rpc_client *client);
 // Cancels, and waits for the callbacks. Every stream must be closed, by its callback at the latest.
@@ -25,6 +28,10 @@ typedef void rpc_done(void *context, status *failure, bytes reply);
 // next call tries to connect again. `done` never runs on the calling thread's stack.
 void rpc_start(rpc_client *client, const char *address, const char *method, bytes request,
                int64_t deadline_us, rpc_done *done, void *context);
+// The same from a server, for `caller`, whose rights then count in place of the server's.
+void rpc_start_for(rpc_client *client, const rpc_identity *caller, const char *address,
+                   const char *method, bytes request, int64_t deadline_us, rpc_done *done,
+                   void *context);
 // Whether a call or stream failed because no connection could be made, so that it reached no
 // server.
 bool rpc_is_unreachable(const status *failure);

@@ -3,6 +3,7 @@
 #include "common/base/escape.h"
 #include "common/model/limits.h"
 #include "common/rpc/address.h"
+#include "common/rpc/peer.h"
 #include "common/rpc/sender.h"
 #include "common/wire/message.h"
 
@@ -20,6 +21,9 @@ typedef struct served_method {
 struct rpc_server {
   grpc_server *core;
   char *address;
+  const rpc_credentials *credentials;
+  rpc_gate *gate;
+  void *gate_context;
   poller *pollers;
   size_t poller_count;
   ARRAY(served_method) methods; // Fixed once started.
@@ -37,6 +41,7 @@ struct rpc_call {
   rpc_tag arrived;
   grpc_call_details details;
   grpc_metadata_array headers;
+  rpc_identity caller;
 
   inbound request;
   rpc_tag received;
@@ -64,11 +69,24 @@ static void drop_log_line(gpr_log_func_args *line) {
   (void)line;
 }
 
+static grpc_server_credentials *port_credentials(const rpc_credentials *own) {
+  if (!own) return grpc_insecure_server_credentials_create();
+  grpc_ssl_pem_key_cert_pair pair = {own->key, own->certificate};
+  return grpc_ssl_server_credentials_create_ex(
+      own->authority, &pair, 1, GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY, NULL);
+}
+
 status *rpc_server_open(const char *address, rpc_server **out) {
+  return rpc_server_open_with(address, NULL, out);
+}
+
+status *rpc_server_open_with(const char *address, const rpc_credentials *credentials,
+                             rpc_server **out) {
   TRY(rpc_address_validate(address));
   if (!getenv("GRPC_VERBOSITY")) gpr_set_log_function(drop_log_line);
   grpc_init();
   rpc_server *server = NEW(rpc_server);
+  server->credentials = credentials;
   server->core = grpc_server_create(
       &(grpc_channel_args){COUNT_OF(server_options), (grpc_arg *)server_options}, NULL);
   server->poller_count = core_count();
@@ -78,9 +96,9 @@ status *rpc_server_open(const char *address, rpc_server **out) {
     grpc_server_register_completion_queue(server->core, server->pollers[i].queue, NULL);
   }
 
-  grpc_server_credentials *credentials = grpc_insecure_server_credentials_create();
-  int port = grpc_server_add_http2_port(server->core, address, credentials);
-  grpc_server_credentials_release(credentials);
+  grpc_server_credentials *for_port = port_credentials(credentials);
+  int port = grpc_server_add_http2_port(server->core, address, for_port);
+  grpc_server_credentials_release(for_port);
   if (port == 0) {
     rpc_server_close(server);
     return status_new(STATUS_UNAVAILABLE,
@@ -97,13 +115,29 @@ const char *rpc_server_address(const rpc_server *server) {
   return server->address;
 }
 
+const rpc_credentials *rpc_server_credentials(const rpc_server *server) {
+  return server->credentials;
+}
+
+void rpc_server_set_gate(rpc_server *server, rpc_gate *gate, void *context) {
+  server->gate = gate;
+  server->gate_context = context;
+}
+
+// Not with TLS, where a stranger must not be able to make the server hold a large request.
+static bool arrives_with_request(const rpc_server *server, const served_method *method) {
+  return method->handle && !server->credentials;
+}
+
 static void add_method(rpc_server *server, served_method method) {
   for (size_t i = 0; i < server->methods.count; i++) {
     if (strcmp(server->methods.items[i].name, method.name) == 0) return;
   }
-  method.registration = grpc_server_register_method(
-      server->core, method.name, NULL,
-      method.handle ? GRPC_SRM_PAYLOAD_READ_INITIAL_BYTE_BUFFER : GRPC_SRM_PAYLOAD_NONE, 0);
+  method.registration = grpc_server_register_method(server->core, method.name, NULL,
+                                                    arrives_with_request(server, &method)
+                                                        ? GRPC_SRM_PAYLOAD_READ_INITIAL_BYTE_BUFFER
+                                                        : GRPC_SRM_PAYLOAD_NONE,
+                                                    0);
   method.name = string_copy(method.name);
   ARRAY_PUSH(&server->methods, method);
 }
@@ -147,25 +181,68 @@ static void await_call(rpc_server *server, const served_method *method,
       method->registration
           ? grpc_server_request_registered_call(
                 server->core, method->registration, &call->stream.call, &call->details.deadline,
-                &call->headers, method->handle ? &call->request.received : NULL, queue, queue, tag)
+                &call->headers,
+                arrives_with_request(server, method) ? &call->request.received : NULL, queue, queue,
+                tag)
           : grpc_server_request_call(server->core, &call->stream.call, &call->details,
                                      &call->headers, queue, queue, tag);
   INVARIANT(error == GRPC_CALL_OK);
 }
 
-static void dispatch(rpc_call *call) {
+// Finishes the call if the gate refuses it.
+static bool passes_gate(rpc_call *call, const bytes *request) {
+  const rpc_server *server = call->server;
+  status *refusal = server->gate ? server->gate(server->gate_context, call, request) : NULL;
+  if (refusal) rpc_finish(call, refusal);
+  return !refusal;
+}
+
+static void dispatch_request(rpc_call *call) {
+  if (!call->request.received) {
+    rpc_finish(call, status_new(STATUS_INVALID_ARGUMENT, "the call has no request message"));
+    return;
+  }
+  bytes request = inbound_bytes(&call->request);
+  if (passes_gate(call, &request)) call->method->handle(call->method->context, call, request);
+}
+
+static void on_request(rpc_tag *tag, bool ok) {
+  (void)ok;
+  rpc_call *call = CONTAINER_OF(tag, rpc_call, received);
+  dispatch_request(call);
+  sender_watch_for_close(&call->stream);
+  sender_release(&call->stream);
+}
+
+static void receive_message(rpc_call *call, void (*complete)(rpc_tag *tag, bool ok)) {
+  reference_add(&call->stream.references);
+  grpc_op op = {.op = GRPC_OP_RECV_MESSAGE,
+                .data.recv_message.recv_message = &call->request.received};
+  rpc_start_batch(call->stream.call, &op, 1, &call->received, complete);
+}
+
+// False if it has to wait for the request first.
+static bool dispatch(rpc_call *call) {
   const served_method *method = call->method;
+  call->caller.is_trusted = !call->server->credentials;
+  if (call->server->credentials) {
+    call->caller = peer_identify(call->stream.call, rpc_header(call, "authorization"),
+                                 rpc_header(call, CALLER_HEADER));
+  }
+  if (!passes_gate(call, NULL)) return true;
   if (!method->name) {
     rpc_finish(call, status_new(STATUS_UNIMPLEMENTED, "this Stele server does not serve %s",
                                 PRINTABLE(bytes_of_slice(&call->details.method))));
   } else if (method->handle_stream) {
     sender_send(&call->stream, NULL);
     method->handle_stream(method->context, call);
-  } else if (call->request.received) {
-    method->handle(method->context, call, inbound_bytes(&call->request));
+  } else if (arrives_with_request(call->server, method)) {
+    dispatch_request(call);
   } else {
-    rpc_finish(call, status_new(STATUS_INVALID_ARGUMENT, "the call has no request message"));
+    receive_message(call, on_request);
+    return false;
   }
+  return true;
 }
 
 static void on_arrived(rpc_tag *tag, bool ok) {
@@ -174,14 +251,14 @@ static void on_arrived(rpc_tag *tag, bool ok) {
   if (ok) {
     await_call(call->server, call->method, call->queue);
     reference_add(&call->stream.references);
-    dispatch(call);
-    // Only now, so that a call answered at once costs gRPC a single batch.
-    sender_watch_for_close(&call->stream);
+    // Only afterwards, so that a call answered at once costs gRPC a single batch.
+    if (dispatch(call)) sender_watch_for_close(&call->stream);
   }
   sender_release(&call->stream);
 }
 
 void rpc_server_start(rpc_server *server) {
+  INVARIANT(server->gate || !server->credentials);
   ARRAY_PUSH(&server->methods, (served_method){0});
   grpc_server_start(server->core);
   for (size_t p = 0; p < server->poller_count; p++) {
@@ -262,10 +339,7 @@ void rpc_receive(rpc_call *call, void (*received)(void *context, const bytes *me
                  void *context) {
   call->on_received = received;
   call->received_context = context;
-  reference_add(&call->stream.references);
-  grpc_op op = {.op = GRPC_OP_RECV_MESSAGE,
-                .data.recv_message.recv_message = &call->request.received};
-  rpc_start_batch(call->stream.call, &op, 1, &call->received, on_received);
+  receive_message(call, on_received);
 }
 
 rpc_stream *rpc_call_stream(rpc_call *call) {
@@ -285,6 +359,14 @@ int64_t rpc_deadline_us(const rpc_call *call) {
 
 const char *rpc_method(const rpc_call *call) {
   return call->method->name;
+}
+
+const rpc_identity *rpc_identity_of(const rpc_call *call) {
+  return &call->caller;
+}
+
+uint64_t rpc_caller(const rpc_call *call) {
+  return credential_id(call->caller.digest);
 }
 
 bytes rpc_header(const rpc_call *call, const char *key) {

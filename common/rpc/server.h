@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/status.h"
+#include "common/rpc/credentials.h"
 #include "common/rpc/stream.h"
 
 #include <protobuf-c/protobuf-c.h>
@@ -12,7 +13,17 @@ typedef struct rpc_call rpc_call;
 
 // Binds HOST:PORT. Port 0 picks a free one.
 MUST_USE status *rpc_server_open(const char *address, rpc_server **out);
+// The same with TLS, unless `credentials` is NULL. Borrows them until the server is closed.
+MUST_USE status *rpc_server_open_with(const char *address, const rpc_credentials *credentials,
+                                      rpc_server **out);
 const char *rpc_server_address(const rpc_server *server);
+const rpc_credentials *rpc_server_credentials(const rpc_server *server);
+
+// Returns the reason to refuse a call. It is asked before any request is read, with NULL, and then
+// with the request of a method that takes one.
+typedef status *rpc_gate(void *context, const rpc_call *call, const bytes *request);
+// A server with TLS must have one before it starts.
+void rpc_server_set_gate(rpc_server *server, rpc_gate *gate, void *context);
 
 // For a method that takes one request, which stays valid until the call is finished.
 typedef void rpc_handler(void *context, rpc_call *call, bytes request);
@@ -51,6 +62,10 @@ rpc_stream *rpc_call_stream(rpc_call *call);
 bool rpc_is_cancelled(const rpc_call *call);
 // On the steady clock, or NO_DEADLINE.
 int64_t rpc_deadline_us(const rpc_call *call);
+// NULL if the server has no such method.
 const char *rpc_method(const rpc_call *call);
+const rpc_identity *rpc_identity_of(const rpc_call *call);
+// The id of the caller's credential, or 0 for a trusted caller.
+uint64_t rpc_caller(const rpc_call *call);
 // Empty if absent. Valid until the call is finished.
 bytes rpc_header(const rpc_call *call, const char *key);

@@ -15,6 +15,7 @@ enum {
   OPERATION_READ_BODY = SIZED_FIELD(4),
   OPERATION_WRITE_BODY = SIZED_FIELD(5),
   OPERATION_SAMPLE_BYTES = VARINT_FIELD(6),
+  OPERATION_CALLER = FIXED64_FIELD(15),
 };
 enum { RANGE_START = SIZED_FIELD(1), RANGE_END = SIZED_FIELD(2), RANGE_SINGLE = VARINT_FIELD(3) };
 enum {
@@ -151,6 +152,7 @@ void operation_encode(buffer *out, uint64_t tag, const operation *request) {
   field_put_number(out, OPERATION_TAG, tag);
   field_put_number(out, OPERATION_TABLET, request->tablet_id);
   field_put_number(out, OPERATION_KIND, request->kind);
+  field_put_number(out, OPERATION_CALLER, request->caller);
   if (request->kind == OPERATION_READ) put_read(out, &request->read);
   if (request->kind == OPERATION_WRITE) put_write(out, &request->write);
   if (request->kind == OPERATION_SAMPLE) {
@@ -387,7 +389,7 @@ static status *decode_write(arena *pool, bytes encoded, write_request *out) {
 }
 
 status *operation_decode(arena *pool, bytes element, uint64_t *tag, operation *out) {
-  uint64_t kind = 0, tablet_id = 0, sample_bytes = 0;
+  uint64_t kind = 0, tablet_id = 0, sample_bytes = 0, caller = 0;
   bytes read = NO_BYTES, write = NO_BYTES;
   wire_field unknown = {.key = OPERATION_TAG};
   *tag = 0;
@@ -403,6 +405,8 @@ status *operation_decode(arena *pool, bytes element, uint64_t *tag, operation *o
       read = field.content;
     } else if (field.key == OPERATION_WRITE_BODY) {
       write = field.content;
+    } else if (field.key == OPERATION_CALLER) {
+      caller = field.number;
     } else if (field.key == OPERATION_SAMPLE_BYTES) {
       sample_bytes = field.number;
     } else {
@@ -418,6 +422,7 @@ status *operation_decode(arena *pool, bytes element, uint64_t *tag, operation *o
   }
   out->kind = (operation_kind)kind;
   out->tablet_id = tablet_id;
+  out->caller = caller;
   if (kind == OPERATION_READ) return decode_read(pool, read, &out->read);
   if (kind == OPERATION_WRITE) return decode_write(pool, write, &out->write);
   out->sample_bytes = sample_bytes;

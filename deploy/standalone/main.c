@@ -19,6 +19,9 @@ static status *start_roles(daemon_process *process, master **catalog, tablet_ser
                                .server = process->server,
                                .address = process->address,
                                .observation_us = process->settings.observation_us,
+                               .security = {.guard = process->security.guard,
+                                            .first_token = process->security.first_token,
+                                            .may_ignore_users = process->settings.insecure},
                                .on_fatal = daemon_fail,
                                .context = process};
   tablet_server_options for_tablets = {.storage = process->storage,
@@ -26,6 +29,7 @@ static status *start_roles(daemon_process *process, master **catalog, tablet_ser
                                        .server = process->server,
                                        .address = process->address,
                                        .memory_bytes = process->settings.memory_bytes,
+                                       .guard = process->security.guard,
                                        .on_fatal = daemon_fail,
                                        .context = process};
   // The master first, so that it answers administration itself.

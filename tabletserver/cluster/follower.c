@@ -94,6 +94,12 @@ static void follow_tablet(incarnation *self, const Stele__V1__TabletState *state
 
 static status *follow(incarnation *self, const Stele__V1__MapUpdate *update) {
   node *home = self->home;
+  if (update->access) {
+    access_policy *policy;
+    TRY(policy_new(update->access, &policy));
+    guard_set_policy(home->runner.guard, policy);
+    policy_release(policy);
+  }
   TRY(cluster_map_apply(&home->known, update, self->host.held));
   tablet_list to_load = {0};
   for (size_t i = 0; i < update->n_tablets; i++) follow_tablet(self, update->tablets[i], &to_load);

@@ -83,7 +83,7 @@ status *incarnation_begin(node *home, event *supervisor, incarnation **out) {
     return failure;
   }
   self->host.lifecycle = worker_pool_new("tablet", LIFECYCLE_THREADS);
-  self->calls = rpc_client_new();
+  self->calls = rpc_client_new_with(home->credentials);
   self->follower = thread_start("follower", follow_master, self);
   self->committer = thread_start("committer", commit_tablets, self);
   self->housekeeper = thread_start("housekeeper", keep_house, self);
@@ -141,6 +141,7 @@ status *incarnation_end(incarnation *self) {
 
   // Nothing is served from here on, so the lease may go at any moment.
   cluster_map_clear(&home->known);
+  guard_set_policy(home->runner.guard, NULL);
   tablet_set_clear(&home->runner.tablets);
   commit_log_abandon(host->log);
   event_set(&host->commit_needed);

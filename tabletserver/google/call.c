@@ -73,13 +73,14 @@ status *request_unpack(arena *pool, const ProtobufCMessageDescriptor *type, byte
 
 call_limits limits_of_rpc(const rpc_call *call) {
   int64_t asked_us = rpc_deadline_us(call), latest_us = deadline_after(MAX_STEP_US);
-  return until(MIN_OF(asked_us, latest_us));
+  return (call_limits){.deadline_us = MIN_OF(asked_us, latest_us), .caller = rpc_caller(call)};
 }
 
 call_limits write_limits_of(const rpc_call *call) {
-  int64_t deadline_us = limits_of_rpc(call).deadline_us;
-  int64_t margin_us = (deadline_us - steady_time_us()) / 10;
-  return until(margin_us <= 0 ? deadline_us : deadline_us - MIN_OF(margin_us, MAX_REPLY_MARGIN_US));
+  call_limits limits = limits_of_rpc(call);
+  int64_t margin_us = (limits.deadline_us - steady_time_us()) / 10;
+  if (margin_us > 0) limits.deadline_us -= MIN_OF(margin_us, MAX_REPLY_MARGIN_US);
+  return limits;
 }
 
 status_code public_code(const status *failure) {

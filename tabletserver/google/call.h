@@ -15,7 +15,7 @@ typedef struct request_space {
 MUST_USE status *request_unpack(arena *pool, const ProtobufCMessageDescriptor *type, bytes encoded,
                                 void *out);
 
-// How long the call's next step may wait for the cluster.
+// How long the call's next step may wait for the cluster, and whose rights it has.
 call_limits limits_of_rpc(const rpc_call *call);
 // The same for a step that changes something. It ends just before the caller gives up, since some
 // clients send a write again after their own time-out.

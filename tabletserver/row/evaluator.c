@@ -45,6 +45,8 @@ struct evaluator {
   evaluator_options options;
   program compiled;
   bool passes_all; // The engine does all the filtering.
+  // A row that has only hidden cells must not be counted, so each is counted at its first cell.
+  bool hides_families, row_is_uncounted;
   evaluator_progress progress;
   scan_slot rows, probe;
 
@@ -283,6 +285,10 @@ static status *read_input(evaluator *run) {
   const lsm_cell *input = run->input;
   if (!input) return NULL;
   run->progress.stats.cells_seen++;
+  if (run->row_is_uncounted) {
+    run->progress.stats.rows_seen++;
+    run->row_is_uncounted = false;
+  }
   run->progress.work++;
   run->column += input->new_column;
   cell *output = &run->output;
@@ -369,8 +375,10 @@ status *evaluator_open(lsm_view *view, const evaluator_options *options, arena *
   evaluator *run = arena_allocate(pool, sizeof *run);
   *run = (evaluator){.view = view, .pool = pool, .options = *options};
   program *compiled = &run->compiled;
-  TRY(program_compile(lsm_view_schema(view), options->filter, options->must_not_block, pool,
-                      compiled));
+  const schema *visible =
+      rights_narrow_schema(options->rights, RIGHT_READ, lsm_view_schema(view), pool);
+  run->hides_families = visible != lsm_view_schema(view);
+  TRY(program_compile(visible, options->filter, options->must_not_block, pool, compiled));
   run->passes_all = compiled->steps[compiled->entry].kind == STEP_GOAL;
   if (!run->passes_all) {
     run->states = ARENA_NEW(pool, step_state, compiled->step_count);
@@ -395,7 +403,8 @@ status *evaluator_next_row(evaluator *run, bytes *row) {
   TRY(check_work(run));
   TRY(lsm_scan_next_row(run->rows.scan, row));
   if (row->size == 0) return NULL;
-  run->progress.stats.rows_seen++;
+  run->row_is_uncounted = run->hides_families;
+  run->progress.stats.rows_seen += !run->hides_families;
   run->progress.work += ROW_WORK;
   run->output.row = *row;
   if (!run->passes_all) {

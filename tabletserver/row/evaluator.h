@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/model/cell_block.h"
+#include "common/model/rights.h"
 #include "tabletserver/lsm/scan.h"
 
 typedef struct evaluator evaluator;
@@ -9,7 +10,8 @@ typedef struct evaluator evaluator;
 typedef struct evaluator_options {
   const row_filter *filter; // Has passed row_filter_validate. NULL passes everything.
   bool reversed_rows, reversed_columns;
-  bool must_not_block; // Any call may then be WOULD_BLOCK, after which only closing is left.
+  bool must_not_block;        // Any call may then be WOULD_BLOCK, after which only closing is left.
+  const table_rights *rights; // A family that they do not let it read does not exist for it.
 } evaluator_options;
 
 // What has been done so far. A unit of work is about what stepping over one cell takes.

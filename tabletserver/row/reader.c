@@ -31,7 +31,7 @@ status *row_reader_open(lsm_view *view, const read_request *request, bool must_n
                         arena *pool, row_reader **out) {
   TRY(row_filter_validate(request->filter));
   evaluator_options options = {request->filter, request->reversed_rows, request->reversed_columns,
-                               must_not_block};
+                               must_not_block, request->rights};
   evaluator *run;
   TRY(evaluator_open(view, &options, pool, &run));
   size_t page_bytes = request->page_bytes ? request->page_bytes : DEFAULT_PAGE_BYTES;

@@ -168,8 +168,11 @@ static status *resolve_edits(resolution *state, edit_list *edits) {
 
 // ---- The whole request
 
-static status *test_predicate(const resolution *state, const row_filter *predicate, bool *matched) {
-  evaluator_options options = {predicate, .must_not_block = state->context->must_not_block};
+static status *test_predicate(const resolution *state, const write_request *request,
+                              bool *matched) {
+  evaluator_options options = {.filter = request->predicate,
+                               .must_not_block = state->context->must_not_block,
+                               .rights = request->rights};
   evaluator *run;
   TRY(evaluator_open(state->context->view, &options, state->pool, &run));
   evaluator_seek(run, state->row);
@@ -231,7 +234,7 @@ status *write_resolve(const write_context *context, const write_request *request
     out->matched = outcome.size > 0;
     if (applied_us >= 0) return NULL;
   }
-  if (request->conditional) TRY(test_predicate(&state, request->predicate, &out->matched));
+  if (request->conditional) TRY(test_predicate(&state, request, &out->matched));
 
   mutation_list chosen =
       request->conditional && !out->matched ? request->otherwise : request->mutations;

@@ -12,6 +12,7 @@
 typedef struct session {
   executor *runner;
   rpc_call *call;
+  uint64_t caller;            // 0 if it is trusted to name one in each operation.
   reference_count references; // The reading side, and each operation.
   atomic_size_t working_bytes;
   atomic_bool awaits_operations;
@@ -80,6 +81,7 @@ static status *accept_operation(session *self, bytes element) {
   operation request;
   status *failure = operation_decode(&pool, element, &tag, &request);
   if (!failure) {
+    if (self->caller) request.caller = self->caller;
     accepted_operation *accepted = allocate(sizeof *accepted);
     size_t weight_bytes = element.size + (request.kind == OPERATION_READ ? READ_WEIGHT_BYTES
                                                                          : OPERATION_WEIGHT_BYTES);
@@ -147,6 +149,7 @@ static void handle_execute(void *runner, rpc_call *call) {
   session *self = NEW(session);
   self->runner = runner;
   self->call = call;
+  self->caller = rpc_caller(call);
   atomic_init(&self->references, 1);
   rpc_receive(call, on_message, self);
 }

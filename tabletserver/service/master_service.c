@@ -22,8 +22,8 @@ static void forward_to_master(void *context, rpc_call *call, bytes request) {
     rpc_finish(call, status_new(STATUS_UNAVAILABLE, "no master is running; start stele-master"));
     return;
   }
-  rpc_start(service->calls, address, rpc_method(call), request, rpc_deadline_us(call), relay_reply,
-            call);
+  rpc_start_for(service->calls, rpc_identity_of(call), address, rpc_method(call), request,
+                rpc_deadline_us(call), relay_reply, call);
   free(address);
 }
 

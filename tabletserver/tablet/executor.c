@@ -53,10 +53,41 @@ static status *maintain(job *work, operation_result *result) {
   return tablet_await_commit(subject, deadline_after(COMMIT_PATIENCE_US));
 }
 
+static bool is_checked(const executor *self, const operation *request) {
+  return self->guard && request->caller;
+}
+
+static unsigned right_needed(operation_kind kind) {
+  if (kind == OPERATION_READ || kind == OPERATION_SAMPLE) return RIGHT_READ;
+  return kind == OPERATION_WRITE ? RIGHT_WRITE : RIGHT_ADMIN;
+}
+
+// Gives a read or a write the caller's present rights, in `pool`.
+static status *authorize(executor *self, const tablet *subject, arena *pool, operation *request) {
+  const table_rights *held;
+  TRY(guard_table_rights(self->guard, request->caller, subject->table_id,
+                         right_needed(request->kind), pool, &held));
+  if (request->kind == OPERATION_READ) request->read.rights = held;
+  if (request->kind == OPERATION_WRITE) request->write.rights = held;
+  return NULL;
+}
+
+static status *resume_read(job *work) {
+  executor *self = work->runner;
+  cursor_owner reader = {0};
+  if (is_checked(self, work->request)) {
+    reader = (cursor_owner){work->request->caller, guard_policy_version(self->guard)};
+  }
+  return cursor_read(&self->cursors, work->request->read.cursor, reader, work->done, work->context);
+}
+
 static status *perform(job *work) {
   const operation *request = work->request;
   cursor_table *cursors = &work->runner->cursors;
-  if (!work->subject) return cursor_read(cursors, request->read.cursor, work->done, work->context);
+  if (!work->subject) return resume_read(work);
+  if (is_checked(work->runner, request)) {
+    TRY(authorize(work->runner, work->subject, &work->pool, work->request));
+  }
   if (request->kind == OPERATION_READ) {
     return tablet_read(work->subject, cursors, &work->pool, &request->read, work->done,
                        work->context);
@@ -119,6 +150,28 @@ static status *defer(executor *self, tablet *subject, const operation *request,
   return NULL;
 }
 
+static status *run_on(executor *self, tablet *subject, const operation *request,
+                      operation_done *done, void *context) {
+  status *failure = status_would_block();
+  if (request->kind == OPERATION_READ) {
+    failure = tablet_read_inline(subject, &request->read, done, context);
+  } else if (request->kind == OPERATION_WRITE) {
+    failure = tablet_write(subject, &request->write, true, done, context);
+  }
+  if (!status_is(failure, STATUS_WOULD_BLOCK)) return failure;
+  return defer(self, subject, request, done, context);
+}
+
+static status *check_and_run_on(executor *self, tablet *subject, operation request,
+                                operation_done *done, void *context) {
+  uint64_t space[64];
+  arena pool = arena_over(space, sizeof space);
+  status *failure = authorize(self, subject, &pool, &request);
+  if (!failure) failure = run_on(self, subject, &request, done, context);
+  arena_free(&pool);
+  return failure;
+}
+
 static status *start(executor *self, const operation *request, operation_done *done,
                      void *context) {
   if (request->kind == OPERATION_READ && request->read.cursor) {
@@ -129,14 +182,9 @@ static status *start(executor *self, const operation *request, operation_done *d
     return status_new(STATUS_NOT_SERVING, "tablet %016" PRIx64 " is not on this server",
                       request->tablet_id);
   }
-  status *failure = status_would_block();
-  if (request->kind == OPERATION_READ) {
-    failure = tablet_read_inline(subject, &request->read, done, context);
-  } else if (request->kind == OPERATION_WRITE) {
-    failure = tablet_write(subject, &request->write, true, done, context);
-  }
-  if (status_is(failure, STATUS_WOULD_BLOCK))
-    failure = defer(self, subject, request, done, context);
+  status *failure = is_checked(self, request)
+                        ? check_and_run_on(self, subject, *request, done, context)
+                        : run_on(self, subject, request, done, context);
   tablet_leave(subject);
   return failure;
 }

@@ -2,6 +2,7 @@
 // enough, and otherwise on a worker. Both APIs end here. Thread-safe.
 #pragma once
 
+#include "common/access/guard.h"
 #include "tabletserver/tablet/read.h"
 #include "tabletserver/tablet/tablet_set.h"
 
@@ -9,6 +10,7 @@ typedef struct executor {
   tablet_set tablets;
   cursor_table cursors;
   lsm_engine *engine;
+  access_guard *guard; // NULL if the server is open.
   worker_pool *readers;
   worker_pool *maintainers; // For the operations that can take minutes.
   size_t max_queued_bytes;

@@ -1,6 +1,7 @@
 #include "tabletserver/tablet/read.h"
 
 #include "common/base/random.h"
+#include "common/model/rights.h"
 #include "tabletserver/row/reader.h"
 
 #include <inttypes.h>
@@ -13,6 +14,7 @@ typedef struct open_read {
   lsm_view *view;
   row_reader *reader;
   uint64_t cursor;
+  cursor_owner owner;
   int64_t parked_at_us;
 } open_read;
 
@@ -114,6 +116,9 @@ status *tablet_read(tablet *self, cursor_table *cursors, arena *pool, const read
                     operation_done *done, void *context) {
   note_read(self, request);
   open_read *read = NEW(open_read);
+  if (request->rights) {
+    read->owner = (cursor_owner){request->rights->caller, request->rights->policy_version};
+  }
   read->pool = *pool;
   *pool = (arena){0};
   status *failure = read_open(read, self, request, false);
@@ -126,10 +131,17 @@ status *tablet_read(tablet *self, cursor_table *cursors, arena *pool, const read
   return failure ? status_first(tablet_check_readable(self), failure) : NULL;
 }
 
-status *cursor_read(cursor_table *cursors, uint64_t id, operation_done *done, void *context) {
+status *cursor_read(cursor_table *cursors, uint64_t id, cursor_owner reader, operation_done *done,
+                    void *context) {
   mutex_lock(&cursors->lock);
-  open_read *read = map_remove(&cursors->parked, KEY_OF(id));
+  open_read *read = map_get(&cursors->parked, KEY_OF(id));
+  if (read && read->owner.caller != reader.caller) read = NULL;
+  if (read) map_remove(&cursors->parked, KEY_OF(id));
   mutex_unlock(&cursors->lock);
+  if (read && read->owner.policy_version != reader.policy_version) {
+    read_free(read);
+    read = NULL;
+  }
   if (!read) return status_new(STATUS_ABORTED, "the server no longer holds this read's place");
   status *failure = serve_page(cursors, read, done, context);
   // The files of a server that has been declared dead may be collected under it.

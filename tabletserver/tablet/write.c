@@ -1,6 +1,7 @@
 #include "tabletserver/tablet/write.h"
 
 #include "common/model/limits.h"
+#include "common/model/rights.h"
 #include "tabletserver/row/resolver.h"
 
 #include <inttypes.h>
@@ -52,6 +53,10 @@ typedef struct attempt {
   write_outcome outcome;
 } attempt;
 
+static write_id id_of(const attempt *write) {
+  return rights_private_id(write->request->rights, write->request->id);
+}
+
 static unsynced_write *unsynced_new(const attempt *write, uint64_t sequence) {
   bytes payload = write->outcome.payload;
   unsynced_write *waiting = allocate(sizeof *waiting + payload.size);
@@ -84,7 +89,7 @@ static status *log_and_apply(attempt *write, const resolved_write *resolved, int
       .epoch = self->epoch,
       .server_time_us = time_us,
       .write = {write->request->row, self->last_sequence + 1, resolved->entries, resolved->count},
-      .id = write->request->id,
+      .id = id_of(write),
       .matched = resolved->matched,
       .cells = resolved->cells,
   };
@@ -116,15 +121,16 @@ static status *resolve_with_view(attempt *write, write_context *context, resolve
 // The write changed nothing, but a late copy of it must not get another chance.
 static void conclude_without_change(attempt *write) {
   tablet *self = write->owner;
-  retry_table_add(&self->retries, write->request->id, self->last_sequence, write->outcome);
+  retry_table_add(&self->retries, id_of(write), self->last_sequence, write->outcome);
   answer_after_earlier_writes(write);
 }
 
 static status *write_with_lock(attempt *write, bool must_not_block) {
   tablet *self = write->owner;
   TRY(tablet_check_writable(self));
+  TRY(rights_check_write(write->request->rights, self->table, write->request));
   bool seen = false;
-  TRY(retry_table_find(&self->retries, write->request->id, &seen, &write->outcome));
+  TRY(retry_table_find(&self->retries, id_of(write), &seen, &write->outcome));
   if (seen) {
     answer_after_earlier_writes(write);
     return NULL;

@@ -57,7 +57,7 @@ int main(int argc, char **argv) {
   coordinator *service = NULL;
   lease *held = NULL;
   atomic_int changes = 0;
-  status *failure = coordinator_open_zookeeper(argv[1], lease_us, &service);
+  status *failure = coordinator_open_zookeeper(argv[1], lease_us, NULL, &service);
   if (!failure) {
     failure = lease_acquire(service, deadline_after(patience_us), count_change, &changes, &held);
   }

@@ -107,7 +107,7 @@ static const char *const BAD_ADDRESSES[] = {
 
 START_TEST(a_malformed_address_is_refused) {
   coordinator *refused = NULL;
-  ASSERT_FAILS(coordinator_open_zookeeper(BAD_ADDRESSES[_i], SECOND_US, &refused),
+  ASSERT_FAILS(coordinator_open_zookeeper(BAD_ADDRESSES[_i], SECOND_US, NULL, &refused),
                STATUS_INVALID_ARGUMENT, "write HOST:PORT");
 }
 
