@@ -117,10 +117,11 @@ static status *give_up(server_list *servers, status *failure) {
     buffer_printf(&seeds, "%s%s", i ? ", " : "", servers->known.items[i].address);
     servers->known.items[i].unreachable = false;
   }
-  failure = status_wrap(failure,
-                        "no Stele server answers at %s; start one (stele-standalone --store DIR), "
-                        "or give the right address (STELE_SERVER)",
-                        buffer_string(&seeds));
+  failure = status_wrap(
+      failure,
+      "no Stele server answers at %s; start one (stele-standalone --store DIR), "
+      "give the right address (STELE_SERVER), or, if it is secure, credentials (STELE_CREDENTIALS)",
+      buffer_string(&seeds));
   buffer_free(&seeds);
   return failure;
 }
