@@ -72,8 +72,8 @@ static inline uint64_t head_of(bytes row, size_t prefix_size) {
   return head;
 }
 
-static bool parse_records(const uint8_t *data, block_shape shape, block_row *rows,
-                          block_record *records) {
+static bool parse_records(const uint8_t *data, block_shape shape, uint32_t max_family_id,
+                          block_row *rows, block_record *records) {
   decoder in = decoder_of(bytes_of(data, shape.raw_bytes));
   uint32_t row_count = 0, column_at = 0;
   for (uint32_t i = 0; i < shape.record_count; i++) {
@@ -87,7 +87,7 @@ static bool parse_records(const uint8_t *data, block_shape shape, block_row *row
     }
     if (flags & HAS_COLUMN) {
       column_at = shape.raw_bytes - (uint32_t)in.rest.size;
-      if (decode_varint(&in) > UINT32_MAX) return false;
+      if (decode_varint(&in) > max_family_id) return false;
       decode_sized(&in);
     }
     records[i] = (block_record){shape.raw_bytes - (uint32_t)in.rest.size, kind, column_at};
@@ -100,11 +100,35 @@ static bool parse_records(const uint8_t *data, block_shape shape, block_row *row
   return !in.failed && in.rest.size == 0 && row_count == shape.row_count;
 }
 
-bool block_parse(record_block *out, const uint8_t *data, block_shape shape, void *tables) {
+static inline int compare_to_prefix(const record_block *in, bytes row) {
+  bytes prefix = bytes_of(in->data + in->rows[0].at, in->prefix_size);
+  return key_bytes_compare(bytes_of(row.data, MIN_OF(row.size, prefix.size)), prefix);
+}
+
+static bool is_in_order(const record_block *in) {
+  for (uint32_t row = 0; row < in->row_count; row++) {
+    if (row > 0 && in->heads[row - 1] >= in->heads[row] &&
+        key_bytes_compare(block_row_key(in, row - 1), block_row_key(in, row)) >= 0) {
+      return false;
+    }
+    if (compare_to_prefix(in, block_row_key(in, row)) != 0) return false;
+    cell_key keys[2];
+    uint32_t first = in->rows[row].first_record, end = in->rows[row + 1].first_record;
+    for (uint32_t i = first; end - first > 1 && i < end; i++) {
+      block_read_key(in, i, &keys[i % 2]);
+      if (i > first && cell_key_compare(&keys[(i - 1) % 2], &keys[i % 2]) > 0) return false;
+    }
+  }
+  return true;
+}
+
+bool block_parse(record_block *out, const uint8_t *data, block_shape shape, block_role role,
+                 void *tables) {
   uint64_t *heads = tables;
   block_row *rows = (block_row *)(heads + shape.row_count);
   block_record *records = (block_record *)(rows + shape.row_count + 1);
-  if (!parse_records(data, shape, rows, records)) return false;
+  uint32_t max_family_id = role == BLOCK_OF_INDEX ? ROW_END_FAMILY : ROW_END_FAMILY - 1;
+  if (!parse_records(data, shape, max_family_id, rows, records)) return false;
   *out = (record_block){
       data, heads, rows, records, shape.row_count, shape.record_count, shape.raw_bytes, 0};
   out->prefix_size =
@@ -112,7 +136,7 @@ bool block_parse(record_block *out, const uint8_t *data, block_shape shape, void
   for (uint32_t i = 0; i < shape.row_count; i++) {
     heads[i] = head_of(block_row_key(out, i), out->prefix_size);
   }
-  return true;
+  return is_in_order(out);
 }
 
 // ---- Searching
@@ -128,11 +152,10 @@ static inline uint32_t first_head_from(const record_block *in, uint64_t head) {
 // The first row at or after `row`.
 static inline uint32_t seek_row(const record_block *in, bytes row, bool *exact) {
   if (in->row_count <= PREFETCHED_HEADS) prefetch(in->heads, in->row_count * sizeof *in->heads);
-  bytes prefix = bytes_of(in->data + in->rows[0].at, in->prefix_size);
-  int order = key_bytes_compare(bytes_of(row.data, MIN_OF(row.size, prefix.size)), prefix);
+  int order = compare_to_prefix(in, row);
   if (order) return order < 0 ? 0 : in->row_count;
 
-  uint64_t head = head_of(row, prefix.size);
+  uint64_t head = head_of(row, in->prefix_size);
   uint32_t low = first_head_from(in, head), high = low + 1;
   if (low == in->row_count || in->heads[low] != head) return low;
   if (high < in->row_count && in->heads[high] == head) {

@@ -54,10 +54,14 @@ typedef struct block_position {
   uint32_t row, record;
 } block_position;
 
+typedef enum block_role { BLOCK_OF_DATA, BLOCK_OF_INDEX } block_role;
+
 bool block_shape_is_sound(block_shape shape);
 size_t block_table_bytes(block_shape shape);
-// Borrows `data` and the 8-aligned `tables`. False unless `data` is a block of this shape.
-bool block_parse(record_block *out, const uint8_t *data, block_shape shape, void *tables);
+// Borrows `data` and the 8-aligned `tables`. False unless `data` is a block of this shape, in
+// order.
+bool block_parse(record_block *out, const uint8_t *data, block_shape shape, block_role role,
+                 void *tables);
 
 // The first record at or after the position.
 block_position block_seek(const record_block *in, bytes row, const cell_key *key);

@@ -96,7 +96,7 @@ static bool parse_root(sstable *file, bytes raw) {
   if (shape.raw_bytes == 0) return file->summary.family_count == 0;
   if (!block_shape_is_sound(shape)) return false;
   file->section_slots = ARENA_NEW(&file->pool, cache_slot, shape.record_count);
-  return block_parse(&file->root, in.rest.data, shape,
+  return block_parse(&file->root, in.rest.data, shape, BLOCK_OF_INDEX,
                      arena_allocate(&file->pool, block_table_bytes(shape)));
 }
 
@@ -157,6 +157,25 @@ static void destroy_block(cache_item *item) {
   free(item);
 }
 
+static int compare_records(const record_block *a, block_position in_a, const record_block *b,
+                           block_position in_b) {
+  record left, right;
+  block_read(a, in_a, &left);
+  block_read(b, in_b, &right);
+  return record_compare(&left, right.row, &right.key);
+}
+
+static bool follows(const record_block *child, const record_block *index, block_position at) {
+  return at.record == 0 ||
+         compare_records(child, (block_position){0}, index, block_previous(index, at)) >= 0;
+}
+
+// Together with the order within each block, this makes every seek and step go the right way.
+static bool lies_at(const record_block *child, const record_block *index, block_position at) {
+  return follows(child, index, at) &&
+         compare_records(child, block_previous(child, block_end(child)), index, at) <= 0;
+}
+
 static bool parse_section(section *loaded, const frame_handle *handle, const uint8_t *raw,
                           void *tables) {
   loaded->filter = bytes_of(raw, handle->filter_bytes);
@@ -165,7 +184,8 @@ static bool parse_section(section *loaded, const frame_handle *handle, const uin
     if (!(loaded->dictionary = codec_dictionary_new(dictionary))) return false;
     loaded->item.size_bytes += codec_dictionary_bytes(loaded->dictionary);
   }
-  return block_parse(&loaded->index, dictionary.data + dictionary.size, handle->shape, tables);
+  return block_parse(&loaded->index, dictionary.data + dictionary.size, handle->shape,
+                     BLOCK_OF_INDEX, tables);
 }
 
 static status *read_section(sstable *file, block_position at, section **out) {
@@ -179,10 +199,12 @@ static status *read_section(sstable *file, block_position at, section **out) {
   section *loaded = allocate(size);
   uint8_t *raw = (uint8_t *)loaded + raw_at;
   *loaded = (section){.item = {size + ALLOCATION_OVERHEAD_BYTES, .destroy = destroy_section},
+                      .in_root = at,
                       .block_slots = memset(raw - slot_bytes, 0, slot_bytes)};
   raw += -(uintptr_t)raw % BLOOM_LINE_BYTES;
   status *failure = read_lone_frame(file, &handle, raw, raw_bytes);
-  if (!failure && !parse_section(loaded, &handle, raw, loaded + 1)) {
+  if (!failure && !(parse_section(loaded, &handle, raw, loaded + 1) &&
+                    lies_at(&loaded->index, &file->root, at))) {
     failure = damage_at(file, handle.offset, "is malformed");
   }
   if (failure) destroy_section(&loaded->item);
@@ -202,7 +224,9 @@ static status *read_block(sstable *file, const section *parent, block_position a
   uint8_t *raw = (uint8_t *)loaded + raw_at;
   status *failure =
       read_frame(file, &handle, parent->dictionary, window, raw, handle.shape.raw_bytes);
-  if (!failure && !block_parse(&loaded->records, raw, handle.shape, loaded + 1)) {
+  if (!failure && !(block_parse(&loaded->records, raw, handle.shape, BLOCK_OF_DATA, loaded + 1) &&
+                    lies_at(&loaded->records, &parent->index, at) &&
+                    follows(&loaded->records, &file->root, parent->in_root))) {
     failure = damage_at(file, handle.offset, "is malformed");
   }
   if (failure) free(loaded);

@@ -24,6 +24,7 @@ typedef struct section {
   cache_item item;
   bytes filter;
   record_block index;
+  block_position in_root;
   cache_slot *block_slots;
   codec_dictionary *dictionary;
 } section;

@@ -8,8 +8,7 @@
 #include "tests/support/simulated_disk.h"
 
 #define NAME "fuzzed.sst"
-// Records out of order can lead a reverse scan in circles. No checksum lets those through.
-enum { MAX_STEPS = 200, MAX_FRAMES = 32 };
+enum { MAX_FRAMES = 32 };
 
 typedef struct original {
   buffer stored;
@@ -87,10 +86,10 @@ static void store_edited(store *storage, const original *sound, bytes edits, boo
   buffer_free(&file);
 }
 
-static status *read_some(lsm_scan *scan) {
+static status *read_all(lsm_scan *scan) {
   const lsm_cell *found = NULL;
   bytes row;
-  for (int step = 0; step < MAX_STEPS; step++) {
+  for (;;) {
     if (!found) TRY(lsm_scan_next_row(scan, &row));
     if (row.size == 0) break;
     TRY(lsm_scan_next_cell(scan, &found));
@@ -117,7 +116,7 @@ static void use_tree(lsm_tree *tree) {
                                .reversed_rows = way & 2,
                                .reversed_columns = way & 4};
     lsm_scan *scan = lsm_scan_open(view, &selection, &pool);
-    allow_data_loss(read_some(scan));
+    allow_data_loss(read_all(scan));
     lsm_scan_close(scan);
   }
   lsm_view_close(view);

@@ -2,7 +2,7 @@
 #include "common/base/random.h"
 #include "rig.h"
 #include "tabletserver/lsm/bloom.h"
-#include "tabletserver/lsm/sstable_format.h"
+#include "tabletserver/lsm/sstable_writer.h"
 
 #include <stdio.h>
 
@@ -17,8 +17,9 @@ START_TEST(a_block_has_the_documented_layout) {
   block_shape shape = block_builder_finish(&builder);
   uint64_t tables[16];
   record_block parsed;
-  ck_assert(block_parse(&parsed, builder.out.data, shape, tables));
-  while (shape.raw_bytes-- > 0) ck_assert(!block_parse(&parsed, builder.out.data, shape, tables));
+  ck_assert(block_parse(&parsed, builder.out.data, shape, BLOCK_OF_DATA, tables));
+  while (shape.raw_bytes-- > 0)
+    ck_assert(!block_parse(&parsed, builder.out.data, shape, BLOCK_OF_DATA, tables));
   buffer_free(&builder.out);
 }
 
@@ -124,6 +125,26 @@ START_TEST(a_missing_cut_spliced_or_newer_file_is_refused) {
   rig_free(test);
 }
 
+// Sound checksums do not make a file sound. Such a one would send a reverse scan in circles.
+START_TEST(records_out_of_order_are_refused_within_a_block_and_across_blocks) {
+  rig *test = rig_new(true, 64 * MIB);
+  rig_close(test, &test->main);
+  schema *table = rig_schema(test);
+  sstable_writer *writer;
+  ASSERT_OK(
+      sstable_writer_open(test->storage, "unsorted", &(sstable_options){.table = table}, &writer));
+  static const uint8_t value[2 * KIB];
+  for (const char *name = "acbd"; *name; name++) {
+    record added = {
+        LITERAL("r"), {1, ENTRY_CELL, bytes_of(name, 1), 1}, 1, bytes_of(value, _i ? 600 : 1)};
+    ASSERT_OK(sstable_writer_add(writer, &added));
+  }
+  ASSERT_OK(sstable_writer_finish(writer));
+  ASSERT_FAILS(open_as_file(test, "unsorted", NO_BYTES), STATUS_DATA_LOSS, "malformed");
+  schema_release(table);
+  rig_free(test);
+}
+
 START_TEST(verifying_sees_damage_behind_the_cache) {
   rig *test = rig_new(true, 64 * MIB);
   rig_fill(test, 0, 50, 1, 100);
@@ -162,6 +183,8 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, zstd_trains_a_dictionary);
   tcase_add_loop_test(tests, damage_to_any_byte_is_data_loss_that_names_the_file, 0, 3);
   tcase_add_test(tests, a_missing_cut_spliced_or_newer_file_is_refused);
+  tcase_add_loop_test(tests, records_out_of_order_are_refused_within_a_block_and_across_blocks, 0,
+                      2);
   tcase_add_test(tests, verifying_sees_damage_behind_the_cache);
   tcase_add_test(tests, a_failure_at_any_step_of_a_rewrite_loses_nothing);
 }
