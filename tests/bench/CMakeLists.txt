@@ -18,3 +18,5 @@ if(ROCKSDB_LIBRARY)
   target_compile_definitions(stele-engine-bench PRIVATE HAVE_ROCKSDB)
   target_link_libraries(stele-engine-bench PRIVATE ${ROCKSDB_LIBRARY})
 endif()
+
+add_subdirectory(peers)
