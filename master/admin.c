@@ -129,7 +129,7 @@ status *begin_create_table(leader *self, request *call) {
                       table_short_name(asked->table), asked->table);
   }
   TRY(sort_splits(asked));
-  schema *blank, *table;
+  schema *blank, *table = NULL;
   TRY(schema_create(asked->table, random_id(), (granularity)asked->granularity, &blank));
   status *failure = apply_changes(call, blank, asked->changes, asked->n_changes, &table);
   schema_release(blank);
@@ -147,7 +147,7 @@ status *begin_change_table(leader *self, request *call) {
   }
   catalog_table *table;
   TRY(find_table(self, asked->table, &table));
-  schema *changed;
+  schema *changed = NULL;
   TRY(apply_changes(call, table->definition, asked->changes, asked->n_changes, &changed));
   buffer record = {0};
   record_table(&record, changed);

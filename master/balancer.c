@@ -120,6 +120,7 @@ static void relieve(review *self, const server_load *source, server_load **ranke
     catalog_tablet *tablet = kind == MEASURE_COUNT ? pick_to_even_count(self, source, target)
                                                    : pick_to_level(self, source, target, kind);
     if (!tablet) continue;
+    INVARIANT(kind < MEASURES);
     int64_t pin_us = kind == MEASURE_LOAD ? PINNED_OBSERVATIONS * self->observation_us : 0;
     propose_move(self, tablet, target, reasons[kind], pin_us);
     return;
@@ -160,7 +161,8 @@ static void spread_table(review *self, const catalog_table *table, const long *c
   catalog_tablet *best = NULL;
   for (size_t i = 0; i < table->tablets.count; i++) {
     catalog_tablet *tablet = table_tablet(table, i);
-    long count = tablet->owner ? counts[tablet->owner->survey_position] : 0;
+    if (!tablet->owner) continue;
+    long count = counts[tablet->owner->survey_position];
     if (count > most && review_is_idle(survey_of(&self->loads, tablet->owner)) &&
         may_move(self, tablet, target, MEASURE_COUNT)) {
       best = tablet;

@@ -259,6 +259,7 @@ static bool settle_in_place(intent *self, plan_step *step, catalog_tablet *table
 static status *advance(intent *self, plan_step *step) {
   span tablets = {0};
   TRY(find_span(&self->request, step, &tablets));
+  INVARIANT(tablets.table);
   if (!claim(step, tablets)) {
     self->give_back_at_us = NO_DEADLINE;
     return NULL;

@@ -195,8 +195,8 @@ static status *group_settings_validate(const schema_change *change) {
   if ((change->sets & SETS_BLOCK_BYTES) &&
       (change->block_bytes < MIN_BLOCK_BYTES || change->block_bytes > MAX_BLOCK_BYTES)) {
     return status_new(STATUS_INVALID_ARGUMENT,
-                      "the block size must be from %zuKiB to %zuMiB, not %" PRIu32 " bytes",
-                      MIN_BLOCK_BYTES / KIB, MAX_BLOCK_BYTES / MIB, change->block_bytes);
+                      "the block size must be from 1KiB to 16MiB, not %" PRIu32 " bytes",
+                      change->block_bytes);
   }
   return NULL;
 }

@@ -152,6 +152,18 @@ START_TEST(a_table_is_spread_even_when_the_counts_are_level) {
   assert_at_rest();
 }
 
+START_TEST(levelling_the_counts_does_not_upset_the_sizes) {
+  add_servers(1);
+  catalog_table *table = simulation_add_table(cluster, 8);
+  add_band(table, 0, ROW_LIMIT / 2, 4 * 500.0 * MIB, 0);
+  run_for(2);
+  add_servers(1);
+  run_for(30);
+  assert_even(table, 0);
+  ck_assert_uint_eq(cluster->changes[INTENT_MOVE], 4);
+  ck_assert_double_eq(carried(table, MEASURE_SIZE).most, 2 * 500.0 * MIB);
+}
+
 START_TEST(a_large_tablet_splits_until_its_parts_fit) {
   add_servers(3);
   catalog_table *table = simulation_add_table(cluster, 1);
@@ -264,6 +276,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, unfit_servers_are_a_last_resort);
   tcase_add_test(tests, new_servers_get_a_share_of_each_table);
   tcase_add_test(tests, a_table_is_spread_even_when_the_counts_are_level);
+  tcase_add_test(tests, levelling_the_counts_does_not_upset_the_sizes);
   tcase_add_test(tests, a_large_tablet_splits_until_its_parts_fit);
   tcase_add_test(tests, a_large_row_is_not_split);
   tcase_add_test(tests, a_hot_range_is_split_and_spread);
