@@ -134,6 +134,7 @@ status *begin_create_table(leader *self, request *call) {
   status *failure = apply_changes(call, blank, asked->changes, asked->n_changes, &table);
   schema_release(blank);
   TRY(failure);
+  INVARIANT(table);
   buffer record = {0};
   record_table(&record, table);
   record_first_tablets(&record, table->table_id, asked);
