@@ -14,9 +14,11 @@
 #include <signal.h>
 #include <time.h>
 
-// Ordinary pages need under a tenth of the time, and a third of the memory.
+// Ordinary pages need under a tenth of the time, and half of the memory. Time is also held to the
+// size of the tree so far, so that a parse that has stopped making headway is left early.
 #define BASE_TIME_US (SECOND_US / 2)
 #define TIME_US_A_BYTE 2
+#define TREE_BYTES_A_US 4
 #define BASE_MEMORY_BYTES (4 * MIB)
 #define MEMORY_BYTES_A_BYTE 150
 #define MAX_MEMORY_BYTES GIB
@@ -26,7 +28,7 @@ enum { ALLOCATIONS_A_CLOCK_READING = 1024 };
 typedef struct parser {
   arena pool;
   size_t max_bytes, allocation_count;
-  int64_t cpu_deadline_us;
+  int64_t started_us, max_us; // Of the thread's CPU time.
   sigjmp_buf way_out;
 } parser;
 
@@ -38,11 +40,15 @@ static int64_t thread_cpu_us(void) {
   return used.tv_sec * SECOND_US + used.tv_nsec / 1000;
 }
 
+static bool is_out_of_time(const parser *parse) {
+  int64_t earned_us = (int64_t)(parse->pool.heap_bytes / TREE_BYTES_A_US);
+  return thread_cpu_us() - parse->started_us > BASE_TIME_US + MIN_OF(parse->max_us, earned_us);
+}
+
 static void *allocate_within_budget(void *context, size_t size) {
   parser *parse = context;
   bool reads_clock = ++parse->allocation_count % ALLOCATIONS_A_CLOCK_READING == 0;
-  if (parse->pool.heap_bytes + size > parse->max_bytes ||
-      (reads_clock && thread_cpu_us() > parse->cpu_deadline_us)) {
+  if (parse->pool.heap_bytes + size > parse->max_bytes || (reads_clock && is_out_of_time(parse))) {
     siglongjmp(parse->way_out, 1);
   }
   return arena_allocate(&parse->pool, size);
@@ -67,7 +73,8 @@ static const GumboNode *parse_html(parser *parse, bytes text) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, catch_aborts);
   parse->max_bytes = MIN_OF(BASE_MEMORY_BYTES + MEMORY_BYTES_A_BYTE * text.size, MAX_MEMORY_BYTES);
-  parse->cpu_deadline_us = thread_cpu_us() + BASE_TIME_US + TIME_US_A_BYTE * (int64_t)text.size;
+  parse->started_us = thread_cpu_us();
+  parse->max_us = TIME_US_A_BYTE * (int64_t)text.size;
   GumboOptions settings = kGumboDefaultOptions;
   settings.allocator = allocate_within_budget;
   settings.deallocator = keep_until_the_end;
