@@ -39,6 +39,22 @@ START_TEST(a_delete_stays_while_an_older_file_has_its_cell) {
   rig_free(test);
 }
 
+// Once reads have paid for deletes, a rewrite looks up what each covers, and keeps only those.
+START_TEST(a_delete_that_covers_nothing_goes_when_reads_wade_through_it) {
+  rig *test = rig_new(true, 64 * MIB);
+  rig_put(test, "r", 1, "q", 500, "deleted");
+  rig_put(test, "r", 1, "q", 5000, "kept");
+  rig_put(test, "r", 2, "q", 5, "deleted");
+  rig_flush(test);
+  for (int i = 0; i < 1000; i++) rig_delete(test, "r", 1, "q", (time_range){i, i + 1});
+  rig_write(test, "r", (lsm_entry){ENTRY_DELETE_FAMILY, .family_id = 2});
+  for (int i = 0; i < 100; i++) ASSERT_CELLS(test, "r/1:q@5000=kept ");
+  rig_flush(test);
+  ASSERT_CELLS(test, "r/1:q@5000=kept ");
+  ck_assert_uint_lt(rig_stored_bytes(test), 2000);
+  rig_free(test);
+}
+
 START_TEST(a_delete_never_hides_a_later_write) {
   rig *test = rig_new(true, 64 * MIB);
   rig_put(test, "r", 1, "q", 9, "before");
@@ -169,6 +185,7 @@ START_TEST(a_clock_that_steps_back_revives_nothing) {
 
 void add_tests(TCase *tests) {
   tcase_add_test(tests, a_delete_stays_while_an_older_file_has_its_cell);
+  tcase_add_test(tests, a_delete_that_covers_nothing_goes_when_reads_wade_through_it);
   tcase_add_test(tests, a_delete_never_hides_a_later_write);
   tcase_add_test(tests, a_version_is_not_ranked_across_a_skipped_file);
   tcase_add_loop_test(tests, a_version_spared_while_young_outlives_compaction, 0, 2);
