@@ -7,8 +7,6 @@ COPY . .
 RUN cmake -S . -B build && cmake --build build --parallel "$(nproc)" --target package
 
 FROM debian:12-slim
-# The package names the versions that it needs.
-# hadolint ignore=DL3008
 RUN --mount=from=build,source=/source/build,target=/build \
     apt-get update && apt-get install -y --no-install-recommends /build/stele_*.deb && \
     rm -rf /var/lib/apt/lists/* && \
