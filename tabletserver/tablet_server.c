@@ -8,6 +8,7 @@
 
 #define FIRST_REJOIN_US (10 * MILLISECOND_US)
 #define LAST_REJOIN_US (2 * SECOND_US)
+#define MIN_CALL_MEMORY_BYTES (64 * MIB)
 
 struct tablet_server {
   tablet_server_options options;
@@ -57,7 +58,14 @@ static void supervise(void *argument) {
 
 static void execute_locally(void *runner, const operation *request, operation_done *done,
                             void *context) {
+  lanes_note_read(&((executor *)runner)->threads, runner, request);
   executor_run(runner, request, done, context);
+}
+
+static worker_pool *lane_for_request(void *argument, size_t request_bytes) {
+  const lanes *threads = argument;
+  bool gives_way = request_bytes >= BULK_MESSAGE_BYTES && lanes_must_give_way(threads, NULL);
+  return gives_way ? threads->bulk : NULL;
 }
 
 static status *join_and_serve(tablet_server *self) {
@@ -71,6 +79,11 @@ static status *join_and_serve(tablet_server *self) {
   self->supervised = true;
 
   self->to_master = (master_service){&self->home, rpc_client_new_with(self->home.credentials)};
+  rpc_server_share(options->server, (rpc_sharing){.method_prefix = "/google.",
+                                                  .limit_bytes = MAX_OF(options->memory_bytes / 8,
+                                                                        MIN_CALL_MEMORY_BYTES),
+                                                  .divert = lane_for_request,
+                                                  .context = &self->home.runner.threads});
   data_service_add(options->server, &self->home);
   master_service_add(options->server, &self->to_master);
   self->google = google_service_new(options->server, self->routes);

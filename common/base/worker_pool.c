@@ -3,6 +3,8 @@
 #include "common/base/thread.h"
 
 #include <sys/queue.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 typedef struct job {
   STAILQ_ENTRY(job) link;
@@ -13,6 +15,7 @@ typedef struct job {
 struct worker_pool {
   const char *name;
   size_t max_threads;
+  int niceness;
 
   mutex lock; // Guards the rest.
   condition has_work, drained;
@@ -22,6 +25,8 @@ struct worker_pool {
   bool stopping;
 };
 
+static _Thread_local bool gives_way;
+
 worker_pool *worker_pool_new(const char *name, size_t max_threads) {
   worker_pool *pool = NEW(worker_pool);
   pool->name = name;
@@ -30,8 +35,17 @@ worker_pool *worker_pool_new(const char *name, size_t max_threads) {
   return pool;
 }
 
+void worker_pool_set_niceness(worker_pool *pool, int niceness) {
+  pool->niceness = niceness;
+}
+
 static void work(void *argument) {
   worker_pool *pool = argument;
+  gives_way = pool->niceness > 0;
+  // On Linux a priority belongs to one thread. It starts as that of whichever thread submitted a
+  // job, so the process is asked.
+  if (pool->niceness)
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, (id_t)getpid()) + pool->niceness);
   mutex_lock(&pool->lock);
   while (!pool->stopping) {
     job *next = STAILQ_FIRST(&pool->queue);
@@ -49,12 +63,19 @@ static void work(void *argument) {
   mutex_unlock(&pool->lock);
 }
 
+// A new thread inherits its maker's priority, and cannot raise it. So a thread of lower priority
+// leaves it to others to grow an ordinary pool.
+static bool may_grow(const worker_pool *pool) {
+  return pool->threads.count < pool->max_threads &&
+         (!gives_way || pool->niceness || pool->threads.count == 0);
+}
+
 void worker_pool_submit(worker_pool *pool, void (*run)(void *argument), void *argument) {
   job *added = NEW(job);
   *added = (job){.run = run, .argument = argument};
   mutex_lock(&pool->lock);
   STAILQ_INSERT_TAIL(&pool->queue, added, link);
-  if (++pool->unfinished_jobs > pool->threads.count && pool->threads.count < pool->max_threads) {
+  if (++pool->unfinished_jobs > pool->threads.count && may_grow(pool)) {
     ARRAY_PUSH(&pool->threads, thread_start(pool->name, work, pool));
   }
   condition_signal(&pool->has_work);

@@ -5,6 +5,9 @@
 // Peers refuse trailers over 8 KiB, and percent-encoding can triple a message.
 #define MAX_STATUS_MESSAGE_BYTES (2 * KIB)
 
+// A small backlog is not metered, so that small replies do not contend for the meter.
+#define METER_STEP_BYTES (32 * KIB)
+
 enum { MAX_GATHERED_STREAMS = 64 };
 
 static _Thread_local struct {
@@ -43,9 +46,17 @@ static void discard_messages(rpc_stream *stream) {
   }
 }
 
+static void meter_backlog(rpc_stream *stream, size_t backlog_bytes) {
+  size_t rounded = backlog_bytes - backlog_bytes % METER_STEP_BYTES;
+  if (!stream->meter || rounded == stream->metered_bytes) return;
+  atomic_fetch_add(stream->meter, rounded - stream->metered_bytes); // Wraps, for a fall.
+  stream->metered_bytes = rounded;
+}
+
 void sender_release(rpc_stream *stream) {
   if (!reference_drop(&stream->references)) return;
   discard_messages(stream);
+  meter_backlog(stream, 0);
   buffer_free(&stream->joining);
   status_free(stream->outcome);
   if (stream->call) grpc_call_unref(stream->call);
@@ -74,6 +85,7 @@ static void on_sent(rpc_tag *tag, bool ok);
 // Starts the next send if there is none in flight. Called with the lock, and releases it.
 static void pump_and_unlock(rpc_stream *stream) {
   if (stream->broken) discard_messages(stream);
+  meter_backlog(stream, stream->backlog_bytes);
   grpc_op ops[4];
   size_t count = 0;
   grpc_slice details = grpc_empty_slice();

@@ -18,11 +18,12 @@ struct rpc_stream {
   reference_count references; // The owner's, and one for each pending event or gathering thread.
   void (*destroy)(rpc_stream *stream);
   atomic_bool broken;
+  atomic_size_t *meter; // Optional: the sum of many streams' backlogs, roughly.
 
   mutex lock; // Guards the rest.
   STAILQ_HEAD(, queued_message) queue;
   buffer joining; // Goes after the queue.
-  size_t backlog_bytes, last_joined_bytes;
+  size_t backlog_bytes, last_joined_bytes, metered_bytes;
   bool sending, gathered;
   void (*on_drained)(void *context);
   void *drained_context;

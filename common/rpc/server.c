@@ -10,6 +10,9 @@
 #include <grpc/grpc_security.h>
 #include <grpc/support/log.h>
 
+// Roughly what gRPC and a handler keep for a call; and a request that is no larger is small.
+#define CALL_WEIGHT_BYTES (16 * KIB)
+
 typedef struct served_method {
   const char *name; // NULL for the one that stands for all others.
   void *registration;
@@ -24,6 +27,8 @@ struct rpc_server {
   const rpc_credentials *credentials;
   rpc_gate *gate;
   void *gate_context;
+  rpc_sharing sharing;
+  atomic_size_t held_bytes;
   poller *pollers;
   size_t poller_count;
   ARRAY(served_method) methods; // Fixed once started.
@@ -44,6 +49,8 @@ struct rpc_call {
   rpc_identity caller;
 
   inbound request;
+  bytes contents; // Of a single request.
+  size_t weight_bytes;
   rpc_tag received;
   void (*on_received)(void *context, const bytes *message);
   void *received_context;
@@ -124,6 +131,15 @@ void rpc_server_set_gate(rpc_server *server, rpc_gate *gate, void *context) {
   server->gate_context = context;
 }
 
+void rpc_server_share(rpc_server *server, rpc_sharing sharing) {
+  server->sharing = sharing;
+}
+
+bool rpc_server_is_full(const rpc_call *call) {
+  const rpc_server *server = call->server;
+  return server->sharing.limit_bytes && server->held_bytes > server->sharing.limit_bytes;
+}
+
 // Not with TLS, where a stranger must not be able to make the server hold a large request.
 static bool arrives_with_request(const rpc_server *server, const served_method *method) {
   return method->handle && !server->credentials;
@@ -155,6 +171,7 @@ static void destroy_call(rpc_stream *stream) {
   rpc_call *call = CONTAINER_OF(stream, rpc_call, stream);
   rpc_server *server = call->server;
   if (stream->call && call->method->handle) server->single_request_calls--;
+  if (call->weight_bytes) server->held_bytes -= call->weight_bytes;
   inbound_free(&call->request);
   grpc_call_details_destroy(&call->details);
   grpc_metadata_array_destroy(&call->headers);
@@ -170,6 +187,7 @@ static void await_call(rpc_server *server, const served_method *method,
   rpc_call *call = NEW(rpc_call);
   sender_init(&call->stream, destroy_call);
   call->stream.owes_headers = call->stream.owes_close_watch = true;
+  call->stream.meter = &server->held_bytes;
   call->server = server;
   call->method = method;
   call->queue = queue;
@@ -197,13 +215,44 @@ static bool passes_gate(rpc_call *call, const bytes *request) {
   return !refusal;
 }
 
+static void handle_request(void *argument) {
+  rpc_call *call = argument;
+  rpc_gather_begin();
+  call->method->handle(call->method->context, call, call->contents);
+  rpc_gather_end();
+}
+
+static void handle_shared_request(rpc_call *call) {
+  rpc_server *server = call->server;
+  const rpc_sharing *sharing = &server->sharing;
+  size_t size = call->contents.size;
+  if (server->held_bytes > sharing->limit_bytes * (size > CALL_WEIGHT_BYTES ? 1 : 2)) {
+    rpc_finish(call, status_new(STATUS_UNAVAILABLE, "the server is overloaded; try again"));
+    return;
+  }
+  call->weight_bytes = size + CALL_WEIGHT_BYTES;
+  server->held_bytes += call->weight_bytes;
+  worker_pool *lane = sharing->divert(sharing->context, size);
+  if (lane) {
+    worker_pool_submit(lane, handle_request, call);
+  } else {
+    handle_request(call);
+  }
+}
+
 static void dispatch_request(rpc_call *call) {
   if (!call->request.received) {
     rpc_finish(call, status_new(STATUS_INVALID_ARGUMENT, "the call has no request message"));
     return;
   }
-  bytes request = inbound_bytes(&call->request);
-  if (passes_gate(call, &request)) call->method->handle(call->method->context, call, request);
+  call->contents = inbound_bytes(&call->request);
+  if (!passes_gate(call, &call->contents)) return;
+  const char *shared = call->server->sharing.method_prefix;
+  if (shared && strncmp(call->method->name, shared, strlen(shared)) == 0) {
+    handle_shared_request(call);
+  } else {
+    handle_request(call);
+  }
 }
 
 static void on_request(rpc_tag *tag, bool ok) {

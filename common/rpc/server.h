@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/status.h"
+#include "common/base/worker_pool.h"
 #include "common/rpc/credentials.h"
 #include "common/rpc/stream.h"
 
@@ -24,6 +25,22 @@ const rpc_credentials *rpc_server_credentials(const rpc_server *server);
 typedef status *rpc_gate(void *context, const rpc_call *call, const bytes *request);
 // A server with TLS must have one before it starts.
 void rpc_server_set_gate(rpc_server *server, rpc_gate *gate, void *context);
+
+// How the callers of some single-request methods share the server.
+typedef struct rpc_sharing {
+  const char *method_prefix;
+  // For their requests, and the unsent messages of all calls. Past it a large request is refused
+  // as UNAVAILABLE, and past twice as much any is.
+  size_t limit_bytes;
+  // Where the handler of a request is to run; NULL for the poller.
+  worker_pool *(*divert)(void *context, size_t request_bytes);
+  void *context;
+} rpc_sharing;
+
+// Before rpc_server_start.
+void rpc_server_share(rpc_server *server, rpc_sharing sharing);
+// Whether the call's server is past that limit.
+bool rpc_server_is_full(const rpc_call *call);
 
 // For a method that takes one request, which stays valid until the call is finished.
 typedef void rpc_handler(void *context, rpc_call *call, bytes request);

@@ -207,7 +207,8 @@ static void drive(batch *work) {
 // Whether a failure, which changed nothing, may be the fault of only some of a run's entries.
 static bool blames_contents(const status *failure) {
   return status_is(failure, STATUS_INVALID_ARGUMENT) || status_is(failure, STATUS_NOT_FOUND) ||
-         status_is(failure, STATUS_FAILED_PRECONDITION);
+         status_is(failure, STATUS_FAILED_PRECONDITION) ||
+         status_is(failure, STATUS_PERMISSION_DENIED);
 }
 
 static void run_done(void *context, status *failure, const operation_result *result) {

@@ -5,6 +5,10 @@
 // A stream is not read further while this much of its work is under way, or of its results unsent.
 // Flow control then carries the wait back to the client.
 #define STREAM_WINDOW_BYTES (16 * MIB)
+// The limit on unsent results while the server as a whole holds too much.
+#define NARROW_WINDOW_BYTES (256 * KIB)
+// A message of a few operations, from a client that waits for each answer.
+#define SMALL_MESSAGE_BYTES KIB
 // What the unknown result of a read counts as.
 #define READ_WEIGHT_BYTES (128 * KIB)
 #define OPERATION_WEIGHT_BYTES 256
@@ -20,6 +24,7 @@ typedef struct session {
   // The reading side's, which runs on one thread at a time.
   buffer stashed; // A message that the window cut short.
   decoder unread;
+  bool message_is_small;
   status *failure;
 } session;
 
@@ -47,7 +52,9 @@ static void read_on_gathering(void *self) {
 // On a worker, since the thread that opened the window may be the log's.
 static void resume(void *argument) {
   session *self = argument;
-  worker_pool_submit(self->runner->readers, read_on_gathering, self);
+  lanes *threads = &self->runner->threads;
+  worker_pool_submit(lanes_must_give_way(threads, self) ? threads->bulk : threads->workers,
+                     read_on_gathering, self);
 }
 
 static bool claim_resumption(session *self) {
@@ -82,6 +89,7 @@ static status *accept_operation(session *self, bytes element) {
   status *failure = operation_decode(&pool, element, &tag, &request);
   if (!failure) {
     if (self->caller) request.caller = self->caller;
+    if (self->message_is_small) lanes_note_read(&self->runner->threads, self, &request);
     accepted_operation *accepted = allocate(sizeof *accepted);
     size_t weight_bytes = element.size + (request.kind == OPERATION_READ ? READ_WEIGHT_BYTES
                                                                          : OPERATION_WEIGHT_BYTES);
@@ -97,14 +105,23 @@ static status *accept_operation(session *self, bytes element) {
   return failure;
 }
 
+static void stash(session *self) {
+  if (self->stashed.size > 0) return;
+  buffer_append(&self->stashed, self->unread.rest);
+  self->unread = decoder_of(buffer_bytes(&self->stashed));
+}
+
+static bool has_too_much_unsent(const session *self) {
+  size_t unsent_bytes = rpc_stream_backlog(rpc_call_stream(self->call));
+  return unsent_bytes > STREAM_WINDOW_BYTES ||
+         (unsent_bytes > NARROW_WINDOW_BYTES && rpc_server_is_full(self->call));
+}
+
 // True if the window is closed; reading then goes on from elsewhere when it opens.
 static bool pause_if_full(session *self) {
   bool busy = self->working_bytes > STREAM_WINDOW_BYTES;
-  if (!busy && rpc_stream_backlog(rpc_call_stream(self->call)) <= STREAM_WINDOW_BYTES) return false;
-  if (self->stashed.size == 0) {
-    buffer_append(&self->stashed, self->unread.rest);
-    self->unread = decoder_of(buffer_bytes(&self->stashed));
-  }
+  if (!busy && !has_too_much_unsent(self)) return false;
+  stash(self);
   if (!busy) {
     rpc_when_drained(self->call, resume, self);
     return true;
@@ -124,7 +141,13 @@ static void on_message(void *argument, const bytes *message) {
     return;
   }
   self->unread = decoder_of(*message);
-  read_on(self);
+  self->message_is_small = message->size <= SMALL_MESSAGE_BYTES;
+  if (message->size >= BULK_MESSAGE_BYTES && lanes_must_give_way(&self->runner->threads, self)) {
+    stash(self);
+    resume(self);
+  } else {
+    read_on(self);
+  }
 }
 
 static void read_on(session *self) {

@@ -5,8 +5,7 @@
 
 #include <inttypes.h>
 
-// Enough reads in flight to keep an SSD or Ceph busy.
-enum { READER_THREADS = 32, MAINTAINER_THREADS = 8, JOB_OVERHEAD_BYTES = 1024 };
+enum { JOB_OVERHEAD_BYTES = 1024 };
 #define COMMIT_PATIENCE_US (5 * SECOND_US)
 
 typedef struct job {
@@ -22,13 +21,11 @@ typedef struct job {
 void executor_init(executor *self, lsm_engine *engine, size_t max_queued_bytes) {
   self->engine = engine;
   self->max_queued_bytes = max_queued_bytes;
-  self->readers = worker_pool_new("reader", READER_THREADS);
-  self->maintainers = worker_pool_new("maintainer", MAINTAINER_THREADS);
+  lanes_init(&self->threads);
 }
 
 void executor_destroy(executor *self) {
-  worker_pool_free(self->readers);
-  worker_pool_free(self->maintainers);
+  lanes_destroy(&self->threads);
   cursor_table_expire(&self->cursors, 0);
 }
 
@@ -129,7 +126,9 @@ static status *copy_operation(arena *pool, const operation *original, operation 
 
 static status *defer(executor *self, tablet *subject, const operation *request,
                      operation_done *done, void *context) {
-  if (self->queued_bytes > self->max_queued_bytes) {
+  // Brief reads have some room of their own, which no batch can fill.
+  size_t reserve_bytes = operation_is_brief_read(request) ? self->max_queued_bytes / 4 : 0;
+  if (self->queued_bytes > self->max_queued_bytes + reserve_bytes) {
     return status_new(STATUS_UNAVAILABLE, "the server is overloaded; try again");
   }
   job draft = {.runner = self, .done = done, .context = context};
@@ -144,9 +143,7 @@ static status *defer(executor *self, tablet *subject, const operation *request,
   work->weight_bytes = work->pool.heap_bytes + JOB_OVERHEAD_BYTES;
   self->queued_bytes += work->weight_bytes;
   lsm_engine_charge(self->engine, (int64_t)work->weight_bytes);
-  bool brief = request->kind == OPERATION_READ || request->kind == OPERATION_WRITE ||
-               request->kind == OPERATION_SAMPLE;
-  worker_pool_submit(brief ? self->readers : self->maintainers, run_job, work);
+  worker_pool_submit(lane_for(&self->threads, work->request), run_job, work);
   return NULL;
 }
 
@@ -154,7 +151,8 @@ static status *run_on(executor *self, tablet *subject, const operation *request,
                       operation_done *done, void *context) {
   status *failure = status_would_block();
   if (request->kind == OPERATION_READ) {
-    failure = tablet_read_inline(subject, &request->read, done, context);
+    bool gives_way = !operation_is_brief_read(request) && lanes_must_give_way(&self->threads, NULL);
+    if (!gives_way) failure = tablet_read_inline(subject, &request->read, done, context);
   } else if (request->kind == OPERATION_WRITE) {
     failure = tablet_write(subject, &request->write, true, done, context);
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/access/guard.h"
+#include "tabletserver/tablet/lanes.h"
 #include "tabletserver/tablet/read.h"
 #include "tabletserver/tablet/tablet_set.h"
 
@@ -11,8 +12,7 @@ typedef struct executor {
   cursor_table cursors;
   lsm_engine *engine;
   access_guard *guard; // NULL if the server is open.
-  worker_pool *readers;
-  worker_pool *maintainers; // For the operations that can take minutes.
+  lanes threads;
   size_t max_queued_bytes;
   atomic_size_t queued_bytes;
 } executor;
