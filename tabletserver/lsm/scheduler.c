@@ -164,7 +164,7 @@ static void tidy(scheduler *background) {
 
   // What the cache frees stays with malloc, where memtables cannot use it.
   size_t heap_bytes = block_cache_bytes(budget->cache);
-  if (heap_bytes + budget->total_bytes / 16 < background->peak_heap_bytes) {
+  if (heap_bytes + budget->total_bytes / 32 < background->peak_heap_bytes) {
     malloc_trim(0);
     background->peak_heap_bytes = 0;
   }

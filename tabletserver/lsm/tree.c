@@ -166,9 +166,9 @@ static bool account_for_growth(lsm_tree *tree, size_t grown) {
     freeze_active(tree);
     return true;
   }
-  size_t step = budget->total_bytes / 256 + 1;
-  return unflushed >= budget_flush_threshold(budget) &&
-         unflushed / step != (unflushed - grown) / step;
+  // Below the threshold it still has the evicted blocks' memory to hand back to the kernel.
+  size_t step = budget->total_bytes / (unflushed >= budget_flush_threshold(budget) ? 256 : 64) + 1;
+  return unflushed / step != (unflushed - grown) / step;
 }
 
 void lsm_tree_apply(lsm_tree *tree, const lsm_write *write, uint64_t log_position) {
