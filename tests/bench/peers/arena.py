@@ -1,12 +1,13 @@
 """Starts the systems of a suite, warms them up, and gives them turns."""
 
+import itertools
 import shutil
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from peers.options import Options
@@ -14,8 +15,9 @@ from peers.processes import Failure
 from peers.results import Case, Figures, Results, Run
 from peers.session import Session, Setup
 
-# A JVM is warm once compiling takes no more than this share of a core.
-_WARM_COMPILER_CORES = 0.05
+# A JVM is warm once compiling takes no more than this share of its CPU time.
+_WARM_COMPILER_SHARE = 0.03
+_FIRST_WARM_UP_SEED = 10**6
 _started = time.monotonic()
 
 
@@ -93,29 +95,30 @@ class Arena(ExitStack):
 
     def warm_up(self, cases: Sequence[Case]) -> None:
         """Loads each server, and runs the workloads until no JVM has much left to compile."""
-        most = max((case.in_flight for case in cases), default=0)
-        busiest = {case.workload: replace(case, in_flight=most) for case in cases}.values()
+        busiest = {
+            case.workload: case for case in sorted(cases, key=lambda c: c.in_flight)
+        }.values()
         first_of_session = {each.session: each for each in reversed(self.contenders)}
         for session, who in first_of_session.items():
-            if session:
+            if session and (taken := [case for case in busiest if who.takes(case)]):
                 say(f"loading and warming up {who.name}")
-                self._warm_up(who, session, list(busiest))
+                self._warm_up(who, session, taken)
 
     def _warm_up(self, who: Contender, session: Session, cases: Sequence[Case]) -> None:
-        spent, seconds = 0.0, min(self.options.duration, 1)
-        while spent < self.options.warm_up:
-            before, started = session.compiler_seconds(), time.monotonic()
+        started, seconds = time.monotonic(), min(self.options.duration, 1)
+        for seed in itertools.count(_FIRST_WARM_UP_SEED):
+            all_before, compiling_before = session.cpu_seconds()
             for case in cases:
-                self._attempt(who, case, seconds, seed=1000 + round(spent))
+                self._attempt(who, case, seconds, seed)
             if who not in self.contenders:
                 return
-            elapsed = time.monotonic() - started
-            cores = (session.compiler_seconds() - before) / elapsed
-            spent += elapsed
-            seconds = min(self.options.duration, 2)
-            if cores <= _WARM_COMPILER_CORES:
+            all_after, compiling_after = session.cpu_seconds()
+            share = (compiling_after - compiling_before) / (all_after - all_before)
+            spent = time.monotonic() - started
+            if share > 0:
+                say(f"  after {spent:.0f} s, compiling took {share:.0%} of the CPU time")
+            if share <= _WARM_COMPILER_SHARE or spent >= self.options.warm_up:
                 return
-            say(f"  after {spent:.0f} s, compiling took {cores:.2f} of a core")
 
     def alternate(self, cases: Sequence[Case], seconds: float) -> None:
         """Each repeat goes through all the cases, and another system begins each time."""

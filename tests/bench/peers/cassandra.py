@@ -35,6 +35,7 @@ _JVM_FLAGS = [
     "-XX:InitiatingHeapOccupancyPercent=70",
     "-XX:+AlwaysPreTouch",
     "-XX:+PerfDisableSharedMem",
+    "-XX:+ExitOnOutOfMemoryError",
     "-Xss256k",
     "-Dio.netty.tryReflectionSetAccessible=true",
     "-Dchronicle.analytics.disable=true",
@@ -109,6 +110,7 @@ def start(setup: Setup, synced: bool = True) -> Session:
     (setup.directory / "triggers").mkdir()
     jars = java.libraries(setup.options.cache, "cassandra-server")
     agent = next(jar for jar in jars.split(os.pathsep) if Path(jar).name.startswith("jamm-"))
+    allocator = ctypes.util.find_library("jemalloc")  # As its own start-up script does.
     command = [
         *java.JVM,
         *java.opening(_OPENED),
@@ -116,13 +118,13 @@ def start(setup: Setup, synced: bool = True) -> Session:
         *(f"-Xms{setup.memory_mib}m", f"-Xmx{setup.memory_mib}m", f"-javaagent:{agent}"),
         f"-Dcassandra.config={settings.as_uri()}",
         f"-Dcassandra.storagedir={setup.directory}",
+        f"-Dcassandra.libjemalloc={allocator or '-'}",
         f"-Dcassandra.logdir={setup.directory}",
         f"-Dcassandra.jmx.local.port={jmx_port}",
         *("-cp", f"{setup.directory}{os.pathsep}{jars}"),
         "org.apache.cassandra.service.CassandraDaemon",
     ]
-    # Its own start-up script preloads jemalloc too, where there is one.
-    server = setup.start_server(command, LD_PRELOAD=ctypes.util.find_library("jemalloc") or "")
+    server = setup.start_server(command, LD_PRELOAD=allocator or "")
     server.await_ready("Startup complete")
     ports = [f"-Dport={port}", f"-Djmx-port={jmx_port}"]
     return Session(setup, server, java.client(setup, "cassandra", "CassandraPeer", ports))

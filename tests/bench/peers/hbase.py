@@ -78,6 +78,7 @@ def start(setup: Setup) -> Session:
             *java.JVM,
             *_JVM_FLAGS,
             *(f"-Xms{setup.memory_mib}m", f"-Xmx{setup.memory_mib}m"),
+            "-XX:+ExitOnOutOfMemoryError",
             *("-XX:+UseG1GC", "-XX:+ParallelRefProcEnabled", "-XX:+AlwaysPreTouch"),
             *("-cp", f"{setup.directory}{os.pathsep}{jars}"),
             *("org.apache.hadoop.hbase.master.HMaster", "start"),

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 from peers.options import Options
@@ -78,14 +79,24 @@ def one_sync(directory: Path, seconds: float) -> Figures:
     return {"per_second": syncs / elapsed}
 
 
-def synced_rocksdb(
-    options: Options, directory: Path, threads: int, batch: int, seconds: float
-) -> Figures:
-    program = options.program("stele-rocksdb-synced")
-    if not program.exists():
-        raise Failure(f"there is no {program}; install librocksdb-dev, and build again")
-    command: Command = [program, directory / "rocksdb", threads, batch, round(seconds * 1000)]
-    return _figures(run(command, options.patience))
+@dataclass(frozen=True)
+class SyncedRocksDB:
+    threads: int
+    insertion: str
+    batch: int = 1
+
+    @property
+    def name(self) -> str:
+        if self.batch > 1:
+            return f"rocksdb, batches of {self.batch}"
+        return f"rocksdb, {self.threads} {self.insertion}"
+
+    def run(self, options: Options, directory: Path, seconds: float) -> Figures:
+        program = options.program("stele-rocksdb-synced")
+        if not program.exists():
+            raise Failure(f"there is no {program}; install librocksdb-dev, and build again")
+        settings = (self.threads, self.batch, round(seconds * 1000), self.insertion)
+        return _figures(run([program, directory / self.name, *settings], options.patience))
 
 
 def engine_round(options: Options, directory: Path, name: str, size: int) -> dict[str, Figures]:

@@ -67,9 +67,9 @@ QUICK: dict[str, Any] = {
     "value_sizes": [1000],
     "in_flight": [256],
     "data_mb": 100,
-    "engine_data_mb": 500,
+    "engine_data_mb": 400,
     "duration": 3,
-    "warm_up": 60,
+    "warm_up": 70,
     "patience": 120,
 }
 
@@ -157,7 +157,7 @@ def parse_options() -> Options:
     flag("memory-mib", positive_integer, "each server's budget or heap", 2048)
     flag("large-memory-mib", positive_integer, "the same in the large suite", 1024)
     flag("duration", positive_number, "of a run")
-    flag("warm-up", positive_number, "the longest for a JVM")
+    flag("warm-up", positive_number, "the longest for a JVM, with its loading")
     flag("repeats", positive_integer, "of each run", 3)
     flag("patience", positive_number, "before a load or a run is given up")
     sites = ["postgresql-doc-15", "sqlite3-doc", "apache2-doc", "python-django-doc"]

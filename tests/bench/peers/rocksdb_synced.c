@@ -66,32 +66,35 @@ static void use_up_logs(writers *all) {
   sync();
 }
 
-static rocksdb_options_t *fastest_options(void) {
+static rocksdb_options_t *fastest_options(bool parallel) {
   enum { SKIP_ANY_CORRUPTED_RECORDS = 3 }; // The other modes turn reuse of logs off.
   rocksdb_options_t *options = rocksdb_options_create();
   rocksdb_options_set_create_if_missing(options, 1);
   rocksdb_options_set_error_if_exists(options, 1);
   rocksdb_options_set_compression(options, rocksdb_no_compression);
-  rocksdb_options_set_compaction_style(options, rocksdb_universal_compaction);
+  rocksdb_options_set_disable_auto_compactions(options, 1);
   rocksdb_options_set_write_buffer_size(options, MEMTABLE_BYTES);
   rocksdb_options_set_max_write_buffer_number(options, 4);
   rocksdb_options_set_recycle_log_file_num(options, 4);
   rocksdb_options_set_wal_recovery_mode(options, SKIP_ANY_CORRUPTED_RECORDS);
-  // With more threads than cores, waking each writer to insert its own row costs more.
-  rocksdb_options_set_allow_concurrent_memtable_write(options, 0);
+  // On by default. With more threads than cores it may be faster to let one insert for all.
+  rocksdb_options_set_allow_concurrent_memtable_write(options, parallel);
+  rocksdb_options_set_enable_write_thread_adaptive_yield(options, parallel);
   return options;
 }
 
 int main(int argc, char **argv) {
   static writers all;
   static pthread_t threads[MAX_THREADS];
-  uint64_t count = argc == 5 ? strtoull(argv[2], NULL, 10) : 0;
+  uint64_t count = argc == 6 ? strtoull(argv[2], NULL, 10) : 0;
   if (count == 0 || count > MAX_THREADS || (all.batch_rows = strtoull(argv[3], NULL, 10)) == 0) {
-    fputs("usage: stele-rocksdb-synced NEW_DIRECTORY THREADS ROWS_A_WRITE MILLISECONDS\n", stderr);
+    fputs("usage: stele-rocksdb-synced NEW_DIRECTORY THREADS ROWS_A_WRITE MILLISECONDS "
+          "parallel|serial\n",
+          stderr);
     return EXIT_USAGE;
   }
   char *error = NULL;
-  rocksdb_options_t *options = fastest_options();
+  rocksdb_options_t *options = fastest_options(strcmp(argv[5], "parallel") == 0);
   all.database = rocksdb_open(options, argv[1], &error);
   check(error);
   all.synced = rocksdb_writeoptions_create();

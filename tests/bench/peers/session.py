@@ -65,8 +65,10 @@ class Session:
             self._client.check_alive()
         return bytes(reply)
 
-    def compiler_seconds(self) -> float:
-        return self.server.compiler_seconds() + self._client.compiler_seconds()
+    def cpu_seconds(self) -> tuple[float, float]:
+        """Of the server and the client together: in all, and for compiling."""
+        both = [self.server, self._client]
+        return sum(p.cpu_seconds() for p in both), sum(p.compiler_seconds() for p in both)
 
     def run(self, case: Case, seconds: float, seed: int, unsynced: bool = False) -> Figures:
         words = [

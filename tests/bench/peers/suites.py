@@ -8,20 +8,21 @@ from peers import cassandra, hbase, native, site
 from peers.arena import Arena, Contender
 from peers.options import FILLS, YCSB, Options
 from peers.processes import Failure
-from peers.results import Case, Results
+from peers.results import Case, Figures, Results
 from peers.session import Session
 
 # The size and the load at which the targets are stated.
 TARGET_BYTES, TARGET_IN_FLIGHT = 1000, 256
 DURABLE_PEERS = ["cassandra", "hbase"]
 ROCKSDB_STYLES = {"rocksdb-leveled": "leveled", "rocksdb-universal": "universal"}
-ROCKSDB_THREADS = {f"rocksdb, {threads} threads": threads for threads in (16, 64, 256)}
+SYNCED_ROCKSDB = [native.SyncedRocksDB(n, way) for n in (64, 256) for way in ("parallel", "serial")]
+_MOST_BYTES_IN_FLIGHT = 256 << 20  # More would test the size of a heap.
 SCALINGS = ["10x data", "10x tablets", "10x connections"]
 
 
 def _mostly_writes(case: Case) -> bool:
     """Where it is worth showing what a system does without its sync."""
-    heavy = ["ycsb-a", "ycsb-f", *FILLS, "update", "counter", site.WORKLOAD]
+    heavy = ["ycsb-a", *FILLS, "update", "counter", site.WORKLOAD]
     return case.workload in heavy and not case.rate
 
 
@@ -54,6 +55,9 @@ def _matrix(arena: Arena, workloads: Sequence[str]) -> Iterator[Case]:
     for workload in workloads:
         whole_table = workload in [*FILLS, "scan"]
         for in_flight in [max(options.in_flight)] if whole_table else options.in_flight:
+            rows_a_reply = 50 if workload in ("ycsb-e", "wide-row") else 1
+            if in_flight * rows_a_reply * arena.value_bytes > _MOST_BYTES_IN_FLIGHT:
+                continue
             for distribution in options.distributions if workload in YCSB else [""]:
                 yield Case(arena.suite, workload, arena.value_bytes, in_flight, distribution)
 
@@ -108,25 +112,23 @@ def wire(options: Options, results: Results) -> None:
     many_writes, one_write = wire_case("update"), wire_case("update", 1)
     with Arena(options, results, "wire", TARGET_BYTES) as arena:
 
-        def add_rocksdb(name: str, threads: int, batch: int) -> None:
-            run = partial(native.synced_rocksdb, options, arena.directory, threads, batch)
-            arena.contenders.append(Contender(name, lambda _, s, __: run(s), many_writes.__eq__))
+        def add(name: str, cases: list[Case], run: Callable[[Case, float], Figures]) -> None:
+            takes = cases.__contains__
+            arena.contenders.append(Contender(name, lambda case, time, _: run(case, time), takes))
+
+        def add_rocksdb(way: native.SyncedRocksDB) -> None:
+            add(way.name, [many_writes], lambda _, time: way.run(options, arena.directory, time))
 
         arena.start("stele", native.start_stele)
-        _start_google_pair(arena, reads[0].__eq__)
-        arena.contenders += [
-            Contender("grpc", lambda c, s, _: native.grpc_floor(options, c, s), reads.__contains__),
-            Contender(
-                "sync", lambda _, s, __: native.one_sync(arena.directory, s), one_write.__eq__
-            ),
-        ]
+        _start_google_pair(arena, lambda case: case == reads[0])
+        add("grpc", reads, partial(native.grpc_floor, options))
+        add("sync", [one_write], lambda _, time: native.one_sync(arena.directory, time))
         if "rocksdb" in options.peers:
-            for name, threads in ROCKSDB_THREADS.items():
-                add_rocksdb(name, threads, batch=1)
-            add_rocksdb(f"rocksdb, batches of {TARGET_IN_FLIGHT}", 1, TARGET_IN_FLIGHT)
+            for way in [*SYNCED_ROCKSDB, native.SyncedRocksDB(1, "serial", TARGET_IN_FLIGHT)]:
+                add_rocksdb(way)
         arena.warm_up(reads[:1])
-        arena.alternate(reads, options.duration * 2 / 3)
-        arena.alternate([one_write, many_writes], options.duration * 2 / 3)
+        arena.alternate(reads, options.duration / 2)
+        arena.alternate([one_write, many_writes], options.duration / 2)
 
 
 def engine(options: Options, results: Results) -> None:
@@ -155,7 +157,7 @@ def scale(options: Options, results: Results) -> None:
         for workload in ("random-read", "update"):
             cases = [Case("scale", workload, TARGET_BYTES, TARGET_IN_FLIGHT)]
             arena.warm_up(cases)
-            arena.alternate(cases, options.duration * 2 / 3)
+            arena.alternate(cases, options.duration / 2)
 
 
 def import_sites(options: Options, results: Results) -> None:

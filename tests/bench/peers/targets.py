@@ -76,7 +76,7 @@ def _engine(results: Results) -> Iterator[_Target]:
 
 
 def _wire() -> Iterator[_Target]:
-    reads, rocksdb = wire_case("random-read"), [*suites.ROCKSDB_THREADS]
+    reads, rocksdb = wire_case("random-read"), [way.name for way in suites.SYNCED_ROCKSDB]
     yield _Target("synced writes: rate", wire_case("update"), rocksdb, "per_second", 3)
     yield _Target("cached reads: rate", reads, ["grpc"], "per_second", 4)
     yield _Target(
@@ -108,7 +108,7 @@ def _one_in_flight(results: Results) -> Iterator[Ratio]:
         yield Ratio("one read in flight: time", read, round_trip, "mean_us", 1.5)
     if round_trip and sync and write:
         rest = Sample("stele", [time - sync.median for time in write.values])
-        title = f"one write in flight: time, less a sync of {sync.median:.0f} us"
+        title = f"one write in flight, less a {sync.median:,.0f} µs sync: time"
         yield Ratio(title, rest, round_trip, "mean_us", 1.5)
 
 

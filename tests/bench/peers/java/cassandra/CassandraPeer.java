@@ -1,5 +1,6 @@
 package peers;
 
+import com.datastax.dse.driver.api.core.config.DseDriverOption;
 import com.datastax.oss.driver.api.core.CqlSession;
 import com.datastax.oss.driver.api.core.config.DefaultDriverOption;
 import com.datastax.oss.driver.api.core.config.DriverConfigLoader;
@@ -10,7 +11,6 @@ import com.datastax.oss.driver.api.core.cql.BatchType;
 import com.datastax.oss.driver.api.core.cql.PreparedStatement;
 import com.datastax.oss.driver.api.core.cql.Row;
 import com.datastax.oss.driver.api.core.cql.Statement;
-import com.datastax.dse.driver.api.core.config.DseDriverOption;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -29,7 +29,8 @@ import javax.management.remote.JMXServiceURL;
  */
 final class CassandraPeer implements Peer {
   /** Partitions are spread by hash, so rows that will be scanned are clustered in buckets. */
-  private static final int ROWS_A_BUCKET = 1000;
+  private static final int ROWS_A_BUCKET =
+      Math.max(1, Math.min(1000, 1_000_000 / Integer.getInteger("value-size")));
 
   private final CqlSession session;
 
