@@ -52,18 +52,19 @@ static void write_until_end(void *argument) {
   }
 }
 
-// A sync costs less in a log file that is being reused, so this leaves some to reuse.
+// A sync costs less in a log file that is being reused. This leaves two to take turns.
 static void use_up_logs(writers *all) {
+  enum { BATCH_ROWS = 1000, BATCHES_A_LOG = MEMTABLE_BYTES * 9 / 10 / BATCH_ROWS / VALUE_BYTES };
   rng source = {0};
-  for (size_t written = 0; written < 3 * MEMTABLE_BYTES; written += (size_t)1000 * VALUE_BYTES) {
-    write_batch(all, all->unsynced, 1000, &source);
-  }
   rocksdb_flushoptions_t *waiting = rocksdb_flushoptions_create();
-  char *error = NULL;
-  rocksdb_flush(all->database, waiting, &error);
-  check(error);
+  for (int log = 0; log < 2; log++) {
+    for (int i = 0; i < BATCHES_A_LOG; i++) write_batch(all, all->unsynced, BATCH_ROWS, &source);
+    sync();
+    char *error = NULL;
+    rocksdb_flush(all->database, waiting, &error);
+    check(error);
+  }
   rocksdb_flushoptions_destroy(waiting);
-  sync();
 }
 
 static rocksdb_options_t *fastest_options(bool parallel) {
