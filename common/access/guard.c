@@ -35,7 +35,9 @@ static status *admit_call(void *context, const rpc_call *call, const bytes *requ
     return status_new(STATUS_UNAUTHENTICATED, "this server needs a token or a client certificate");
   }
   const char *method = rpc_method(call) ? rpc_method(call) : "";
-  if (map_get(&guard->delegated, bytes_of_string(method))) return NULL;
+  // A false token is still best refused here, before its request is read, if there is a policy.
+  bool is_delegated = map_get(&guard->delegated, bytes_of_string(method)) != NULL;
+  if (is_delegated && (request || guard_policy_version(guard) == 0)) return NULL;
   return authorize(guard, method, caller, request);
 }
 
