@@ -4,6 +4,8 @@ stele_layer(stele_common
   USES stele_proto PkgConfig::xxhash ${GRPC_LIBRARY} ${GPR_LIBRARY} ${ZOOKEEPER_LIBRARY}
        PkgConfig::crypto Threads::Threads m)
 
+stele_layer(stele_http DIRECTORY common/http USES stele_common PkgConfig::microhttpd PkgConfig::jansson)
+
 stele_layer(stele_any_store DIRECTORY common/store/any USES stele_common)
 if(RADOS_LIBRARY)
   stele_layer(stele_rados_store DIRECTORY common/store/rados USES stele_common ${RADOS_LIBRARY})

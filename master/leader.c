@@ -73,21 +73,26 @@ static void log_change(void *context, const intent_request *done) {
                                       [INTENT_MERGE] = "merged",
                                       [INTENT_MOVE] = "moved a tablet of",
                                       [INTENT_DROP_ROWS] = "dropped rows of"};
-  const catalog *state = ((leader *)context)->state;
+  static const event_kind events[] = {[INTENT_SPLIT] = EVENT_SPLIT,
+                                      [INTENT_MERGE] = EVENT_MERGE,
+                                      [INTENT_MOVE] = EVENT_MOVE,
+                                      [INTENT_DROP_ROWS] = EVENT_DROP_ROWS};
+  const leader *self = context;
+  const catalog *state = self->state;
   const catalog_server *target = done->target ? catalog_server_named(state, done->target) : NULL;
-  log_info("%s %s at '%s'%s%s (%s)", verbs[done->kind],
-           catalog_table_by_id(state, done->table_id)->definition->name,
-           PRINTABLE(done->rows.start), target ? " to " : "", target ? target->address : "",
-           done->reason);
+  chronicle_note(self->past, events[done->kind], "%s %s at '%s'%s%s (%s)", verbs[done->kind],
+                 catalog_table_by_id(state, done->table_id)->definition->name,
+                 PRINTABLE(done->rows.start), target ? " to " : "", target ? target->address : "",
+                 done->reason);
 }
 
-status *leader_begin(const master_options *options, lease *held, event *wake,
+status *leader_begin(const master_options *options, lease *held, event *wake, chronicle *past,
                      mandate_check *has_mandate, void *context, leader **out) {
   catalog_journal *stored;
   catalog *state;
   TRY(catalog_journal_open(options->storage, has_mandate, context, &stored, &state));
   leader *self = NEW(leader);
-  *self = (leader){.options = options, .held = held, .wake = wake, .state = state};
+  *self = (leader){.options = options, .held = held, .wake = wake, .past = past, .state = state};
   self->journal = stored;
   self->gather_until_us = deadline_after(MAX_GATHER_US);
   TAILQ_INIT(&self->waiting);
@@ -100,8 +105,9 @@ status *leader_begin(const master_options *options, lease *held, event *wake,
                          .on_change = log_change,
                          .context = self});
   MAP_FOREACH (catalog_server, server, &state->servers) server->heard_at_us = steady_time_us();
-  log_info("now the active master, with %zu tables and %zu tablets at map version %" PRIu64,
-           state->tables.count, state->tablets.count, state->map_version);
+  chronicle_note(past, EVENT_ELECTION,
+                 "now the active master, with %zu tables and %zu tablets at map version %" PRIu64,
+                 state->tables.count, state->tablets.count, state->map_version);
   self->collector = collector_start(self);
   mutex_lock(&self->lock);
   status *failure = admit_first_token(self);
@@ -178,6 +184,13 @@ static void keep_journal(leader *self) {
   self->garbage_events_seen = self->state->garbage_events;
 }
 
+// Two samples to an observation, so that a load shows before the balancer acts on it.
+static int64_t sample_interval_us(const leader *self) {
+  int64_t observation_us = self->options->observation_us;
+  int64_t half_us = (observation_us ? observation_us : DEFAULT_OBSERVATION_US) / 2;
+  return MIN_OF(MAX_OF(half_us, SECOND_US), DEFAULT_OBSERVATION_US / 2);
+}
+
 static int64_t take_turn(leader *self, request_queue *arrivals) {
   request *call;
   TAILQ_FOREACH (call, arrivals, link) {
@@ -192,6 +205,7 @@ static int64_t take_turn(leader *self, request_queue *arrivals) {
   if (now_us >= plan_us) plan_us = planner_run(self->plans, now_us);
   int64_t resume_us = resume_requests(self);
   keep_journal(self);
+  chronicle_observe(self->past, self->state, sample_interval_us(self));
   return MIN_OF(MIN_OF(plan_us, resume_us), self->list_leases_at_us);
 }
 

@@ -9,6 +9,7 @@
 
 #include "common/base/thread.h"
 #include "master/catalog_journal.h"
+#include "master/chronicle.h"
 #include "master/master.h"
 #include "master/planner.h"
 #include "master/request.h"
@@ -17,6 +18,7 @@ struct leader {
   const master_options *options;
   lease *held;
   event *wake; // Asks for a turn.
+  chronicle *past;
   struct collector *collector;
 
   // Held for the whole of a turn, and briefly by the collector. Guards the rest. The threads that
@@ -37,7 +39,8 @@ struct leader {
 
 // Takes the catalog over. The pointers are borrowed until leader_end.
 MUST_USE status *leader_begin(const master_options *options, lease *held, event *wake,
-                              mandate_check *has_mandate, void *context, leader **out);
+                              chronicle *past, mandate_check *has_mandate, void *context,
+                              leader **out);
 // Answers the waiting calls with `reason`, and frees the leader.
 void leader_end(leader *self, const status *reason);
 

@@ -1,4 +1,5 @@
 #include "common/daemon/daemon.h"
+#include "common/http/monitor.h"
 #include "common/store/any/any_store.h"
 #include "master/master.h"
 
@@ -24,8 +25,11 @@ static status *serve(daemon_process *process) {
   master *candidate = NULL;
   TRY(master_start(&options, &candidate));
   rpc_server_start(process->server);
+  monitor *watching = monitor_start(
+      process, &(monitored_role){candidate, master_is_ready, master_write_metrics}, 1);
   daemon_announce_and_wait(process);
 
+  monitor_stop(watching);
   master_stop(candidate);
   daemon_close_server(process);
   master_free(candidate);

@@ -25,6 +25,7 @@ struct master {
   rpc_client *relays;
   pthread_t thread;
   lease *held; // The thread's. NULL between leases.
+  chronicle past;
   event wake;
   atomic_bool leases_changed, stopping;
 
@@ -107,6 +108,7 @@ static bool win_election(master *self) {
     // Servers call as soon as they see the winner, which may be before it knows.
     if (!self->active_address && lease_is_valid(self->held)) set_role(self, true, NULL);
     status *failure = lease_campaign(self->held, self->options.address, &elected);
+    chronicle_set_role(&self->past, !failure, false);
     if (!failure && elected) return true;
     if (failure) {
       set_role(self, false, NULL);
@@ -124,7 +126,8 @@ static bool win_election(master *self) {
 static status *lead(master *self) {
   set_role(self, true, NULL);
   leader *active;
-  TRY(leader_begin(&self->options, self->held, &self->wake, has_mandate, self, &active));
+  TRY(leader_begin(&self->options, self->held, &self->wake, &self->past, has_mandate, self,
+                   &active));
   status *failure = NULL;
   request_queue arrivals = TAILQ_HEAD_INITIALIZER(arrivals);
   while (!failure && goes_on(self)) {
@@ -132,6 +135,7 @@ static status *lead(master *self) {
     take_inbox(self, &arrivals);
     failure = leader_take_turn(active, &arrivals, atomic_exchange(&self->leases_changed, false),
                                &next_us);
+    chronicle_set_role(&self->past, lease_is_valid(self->held), !failure);
     if (!failure) event_wait(&self->wake, next_us);
   }
   set_role(self, false, NULL);
@@ -194,6 +198,7 @@ static void run(void *argument) {
     if (!failed && !self->stopping) log_warning("the lease has been lost; standing again");
     status *fatal = keep_if_fatal(self, failure);
     set_role(self, false, NULL);
+    chronicle_set_role(&self->past, false, false);
     lease_release(self->held);
     self->held = NULL;
     if (fatal) {
@@ -232,6 +237,14 @@ status *master_start(const master_options *options, master **out) {
   return NULL;
 }
 
+bool master_is_ready(void *self) {
+  return chronicle_has_lease(&((master *)self)->past);
+}
+
+void master_write_metrics(void *self, buffer *out) {
+  chronicle_write_metrics(&((master *)self)->past, out);
+}
+
 void master_stop(master *self) {
   self->stopping = true;
   event_set(&self->wake);
@@ -241,6 +254,7 @@ void master_stop(master *self) {
 
 void master_free(master *self) {
   if (!self) return;
+  chronicle_free(&self->past);
   ARRAY_FREE(&self->bindings);
   free(self);
 }

@@ -33,6 +33,9 @@ typedef struct master_options {
 
 // Takes a lease, adds its methods to the server, and stands for election in the background.
 MUST_USE status *master_start(const master_options *options, master **out);
+// For --http, from any thread. `self` is a master, which is ready while it holds a valid lease.
+bool master_is_ready(void *self);
+void master_write_metrics(void *self, buffer *out);
 // Gives up the lease and finishes every call. Later calls are UNAVAILABLE.
 void master_stop(master *self);
 // After master_stop, once the server is closed.

@@ -62,7 +62,7 @@ static void admit_newcomers(leader *self, request_queue *arrivals, const map *le
     if (call->failure) continue;
     record_server(&record,
                   (server_record){.name = heartbeat->server, .address = heartbeat->address});
-    log_info("%s joins at %s", heartbeat->server, heartbeat->address);
+    chronicle_note(self->past, EVENT_JOIN, "%s joins at %s", heartbeat->server, heartbeat->address);
   }
   failure = status_first(failure, leader_write(self, &record));
   TAILQ_FOREACH (call, arrivals, link) {
@@ -103,8 +103,9 @@ static status *bury_leaseless(leader *self, const map *leases) {
       record_server(&record, buried);
     }
     if (!unsealed && !self->store_is_full) {
-      log_info("%s at %s is gone, leaving %zu tablets", server->name, server->address,
-               server->tablet_count);
+      chronicle_note(self->past, server->tablet_count ? EVENT_FAILOVER : EVENT_LEAVE,
+                     "%s at %s is gone, leaving %zu tablets", server->name, server->address,
+                     server->tablet_count);
     }
     failure = status_first(failure, unsealed);
   }

@@ -27,6 +27,10 @@ MUST_USE status *find_table(const leader *self, const char *name, catalog_table 
 request_step answer_locate, answer_get_table, answer_list_tables, answer_list_tablets,
     answer_list_servers;
 
+// ---- overview.c
+
+request_step answer_overview;
+
 // ---- admin.c
 
 // Has the call answered once every live server has the map as it is after this turn.

@@ -19,6 +19,7 @@ const master_method master_methods[] = {
     ADMIN("DropRows", drop_rows_request, begin_drop_rows),
     ADMIN("ListTablets", list_tablets_request, answer_list_tablets),
     ADMIN("ListServers", list_servers_request, answer_list_servers),
+    ADMIN("GetOverview", overview_request, answer_overview),
     ADMIN("Split", tablet_request, begin_split),
     ADMIN("Merge", tablet_request, begin_merge),
     ADMIN("Move", tablet_request, begin_move),

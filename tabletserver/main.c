@@ -1,4 +1,5 @@
 #include "common/daemon/daemon.h"
+#include "common/http/monitor.h"
 #include "common/store/any/any_store.h"
 #include "tabletserver/tablet_server.h"
 
@@ -21,9 +22,12 @@ static status *serve(daemon_process *process) {
   tablet_server *tablets = NULL;
   TRY(tablet_server_start(&options, &tablets));
   rpc_server_start(process->server);
+  monitor *watching = monitor_start(
+      process, &(monitored_role){tablets, tablet_server_is_ready, tablet_server_write_metrics}, 1);
   daemon_announce_and_wait(process);
 
   tablet_server_leave(tablets);
+  monitor_stop(watching);
   daemon_stop_accepting(process);
   tablet_server_stop(tablets);
   daemon_close_server(process);

@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "tabletserver/cluster/incarnation.h"
+#include "tabletserver/cluster/node_metrics.h"
 #include "tabletserver/google/service.h"
 #include "tabletserver/service/data_service.h"
 #include "tabletserver/service/master_service.h"
@@ -28,6 +29,7 @@ struct tablet_server {
 static status *live(tablet_server *self) {
   while (!self->leaving && !incarnation_is_over(self->life)) event_wait(&self->wake, NO_DEADLINE);
   if (incarnation_is_over(self->life)) {
+    self->home.leases_lost++;
     log_warning("%s has lost its lease or its log, and drops its tablets", self->life->host.name);
   } else if (self->hand_over) {
     incarnation_drain(self->life);
@@ -115,6 +117,14 @@ status *tablet_server_start(const tablet_server_options *options, tablet_server 
 
 bool tablet_server_await_master(tablet_server *self, int64_t deadline_us) {
   return event_wait(&self->home.joined, deadline_us);
+}
+
+bool tablet_server_is_ready(void *self) {
+  return node_is_ready(&((tablet_server *)self)->home);
+}
+
+void tablet_server_write_metrics(void *self, buffer *out) {
+  node_write_metrics(&((tablet_server *)self)->home, out);
 }
 
 static void leave(tablet_server *self, bool hand_over) {

@@ -26,6 +26,10 @@ MUST_USE status *tablet_server_start(const tablet_server_options *options, table
 // Whether a master has answered it by the deadline.
 bool tablet_server_await_master(tablet_server *self, int64_t deadline_us);
 
+// For --http, from any thread. `self` is a tablet_server.
+bool tablet_server_is_ready(void *self);
+void tablet_server_write_metrics(void *self, buffer *out);
+
 // Hands its tablets over, if a master is there to take them, and leaves the cluster. It still
 // forwards Google's API.
 void tablet_server_leave(tablet_server *self);

@@ -56,10 +56,21 @@ static status *check_addresses(const daemon_settings *settings) {
                     settings->listen);
 }
 
+static status *check_http_address(const daemon_settings *settings) {
+  address_reach reach = REACH_LOOPBACK;
+  if (settings->http) TRY(status_wrap(rpc_address_reach(settings->http, &reach), "--http"));
+  if (reach == REACH_LOOPBACK || settings->insecure || settings->security) return NULL;
+  return status_new(STATUS_INVALID_ARGUMENT,
+                    "anyone who can reach %s could see table names and row keys; give --http an "
+                    "address on 127.0.0.1, or pass --security DIR or --insecure",
+                    settings->http);
+}
+
 static status *configure(daemon_process *process, int argc, char **argv) {
   daemon_settings *settings = &process->settings;
   TRY(daemon_parse_settings(process->kind, argc, argv, settings));
   TRY(check_addresses(settings));
+  TRY(check_http_address(settings));
   if (settings->security) {
     TRY(status_wrap(server_security_load(settings->security, &process->security), "--security"));
   }

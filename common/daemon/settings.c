@@ -17,6 +17,7 @@ typedef enum flag_id {
   FLAG_STORE,
   FLAG_LISTEN,
   FLAG_ADVERTISE,
+  FLAG_HTTP,
   FLAG_LEASE,
   FLAG_MEMORY,
   FLAG_OBSERVE,
@@ -42,6 +43,8 @@ static const flag flags[FLAG_COUNT] = {
     [FLAG_LISTEN] = {"listen", "HOST:PORT", 0, true, NULL, "where to serve; port 0 picks one"},
     [FLAG_ADVERTISE] = {"advertise", "HOST:PORT", 0, false, NULL,
                         "where others reach it, if that is not --listen"},
+    [FLAG_HTTP] = {"http", "HOST:PORT", 0, false, NULL,
+                   "where to serve the status page, metrics and health checks"},
     [FLAG_LEASE] = {"lease", "DURATION", TAKES_CLUSTER, false, "4s",
                     "how long after a crash it is replaced"},
     [FLAG_MEMORY] = {"memory", "SIZE", TAKES_MEMORY, false, "2GiB",
@@ -116,6 +119,7 @@ static status *convert(const char *const values[FLAG_COUNT], daemon_settings *ou
   *out = (daemon_settings){.zookeeper = values[FLAG_ZOOKEEPER],
                            .store = values[FLAG_STORE],
                            .listen = values[FLAG_LISTEN],
+                           .http = values[FLAG_HTTP],
                            .security = values[FLAG_SECURITY],
                            .advertise = values[FLAG_ADVERTISE]};
   const char *insecure = values[FLAG_INSECURE];

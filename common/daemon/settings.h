@@ -15,7 +15,7 @@ typedef struct daemon_kind {
 
 // The strings are borrowed from the command line or the environment.
 typedef struct daemon_settings {
-  const char *zookeeper, *store, *listen, *advertise, *security;
+  const char *zookeeper, *store, *listen, *advertise, *http, *security;
   int64_t lease_us, observation_us;
   uint64_t memory_bytes;
   bool insecure;

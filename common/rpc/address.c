@@ -36,18 +36,24 @@ static address_reach reach_of(const struct sockaddr *found) {
   return IN6_IS_ADDR_LOOPBACK(ip) ? REACH_LOOPBACK : REACH_NETWORK;
 }
 
-status *rpc_address_reach(const char *address, address_reach *out) {
+status *rpc_address_resolve(const char *address, struct addrinfo **out) {
   TRY(rpc_address_validate(address));
   int brackets = address[0] == '[';
   char *host =
       string_format("%.*s", (int)rpc_address_host(address).size - 2 * brackets, address + brackets);
-  struct addrinfo *found = NULL;
-  int error = getaddrinfo(host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+  int error = getaddrinfo(host, strrchr(address, ':') + 1,
+                          &(struct addrinfo){.ai_socktype = SOCK_STREAM}, out);
   free(host);
   if (error) {
     return status_new(STATUS_INVALID_ARGUMENT, "cannot resolve %s: %s", address,
                       gai_strerror(error));
   }
+  return NULL;
+}
+
+status *rpc_address_reach(const char *address, address_reach *out) {
+  struct addrinfo *found = NULL;
+  TRY(rpc_address_resolve(address, &found));
   *out = REACH_LOOPBACK;
   for (const struct addrinfo *each = found; each; each = each->ai_next) {
     *out = MAX_OF(*out, reach_of(each->ai_addr));

@@ -8,6 +8,10 @@ MUST_USE status *rpc_address_validate(const char *address);
 // All that comes before the port of a valid address.
 bytes rpc_address_host(const char *address);
 
+struct addrinfo;
+// For freeaddrinfo.
+MUST_USE status *rpc_address_resolve(const char *address, struct addrinfo **out);
+
 typedef enum address_reach {
   REACH_LOOPBACK, // Only this machine can connect.
   REACH_NETWORK,

@@ -1,6 +1,7 @@
 // A master and a tablet server in one process, on one port.
 #include "common/base/clock.h"
 #include "common/daemon/daemon.h"
+#include "common/http/monitor.h"
 #include "master/master.h"
 #include "tabletserver/tablet_server.h"
 
@@ -44,11 +45,15 @@ static status *serve(daemon_process *process) {
   status *failure = start_roles(process, &catalog, &tablets);
   if (!failure) {
     rpc_server_start(process->server);
+    monitored_role roles[] = {{catalog, master_is_ready, master_write_metrics},
+                              {tablets, tablet_server_is_ready, tablet_server_write_metrics}};
+    monitor *watching = monitor_start(process, roles, COUNT_OF(roles));
     while (!daemon_should_stop(process) &&
            !tablet_server_await_master(tablets, deadline_after(JOIN_POLL_US))) {
     }
     daemon_announce_and_wait(process);
     tablet_server_leave(tablets);
+    monitor_stop(watching);
     tablet_server_stop(tablets);
   }
   if (catalog) master_stop(catalog);

@@ -57,6 +57,7 @@ static status *establish(incarnation *self) {
                                 .name = host->name,
                                 .engine = home->engine,
                                 .max_pending_bytes = home->memory_bytes / 16,
+                                .meter = &home->logged,
                                 .on_failure = on_log_failure,
                                 .context = self};
   return commit_log_create(&options, &host->log);

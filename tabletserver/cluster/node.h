@@ -15,6 +15,8 @@ typedef struct node {
 
   executor runner;
   cluster_map known;
+  log_meter logged;
+  _Atomic uint64_t leases_lost;
   atomic_bool draining;
   event joined; // Set whenever the master has answered.
 

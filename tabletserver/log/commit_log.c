@@ -69,14 +69,24 @@ static void set_store_full(commit_log *log, bool full) {
 }
 
 static void probe_free_space(commit_log *log) {
-  set_store_full(log, store_free_bytes(log->options.storage) < RESERVED_STORE_BYTES);
+  uint64_t free_bytes = store_free_bytes(log->options.storage);
+  log->options.meter->free_bytes = free_bytes;
+  set_store_full(log, free_bytes < RESERVED_STORE_BYTES);
+}
+
+static status *append_timed(commit_log *log, bytes writes) {
+  int64_t began_us = steady_time_us();
+  TRY(journal_append(log->writer, writes));
+  latency_note(&log->options.meter->syncs, steady_time_us() - began_us, 1);
+  log->options.meter->appended_bytes += writes.size;
+  return NULL;
 }
 
 // The writes are in the memtables already, so on a full store they wait for room.
 static const status *append(commit_log *log, bytes writes) {
   const status *failure = pause_unless_failed(log, 0);
   while (!failure && writes.size > 0) {
-    status *refusal = journal_append(log->writer, writes);
+    status *refusal = append_timed(log, writes);
     if (!refusal) break;
     if (status_is(refusal, STATUS_RESOURCE_EXHAUSTED)) {
       status_free(refusal);
@@ -106,6 +116,7 @@ static void commit(commit_log *log, batch *taken) {
 
   int64_t delay_us = size ? lsm_engine_write_delay_us(engine, size) : 0;
   log->paced = delay_us > 0;
+  log->options.meter->delay_us += (uint64_t)delay_us;
   if (delay_us > 0) pause_unless_failed(log, delay_us);
 }
 

@@ -3,17 +3,25 @@
 // Thread-safe.
 #pragma once
 
+#include "common/base/metrics.h"
 #include "common/store/store.h"
 #include "tabletserver/log/record.h"
 #include "tabletserver/lsm/engine.h"
 
 typedef struct commit_log commit_log;
 
+// Outlives a server's logs. All zeroes is ready.
+typedef struct log_meter {
+  latency_histogram syncs;
+  _Atomic uint64_t appended_bytes, delay_us, free_bytes;
+} log_meter;
+
 typedef struct commit_log_options {
   store *storage;
   const char *name;
   lsm_engine *engine; // Paces the log, and is charged for its batches.
   size_t max_pending_bytes;
+  log_meter *meter;
   // Runs once, when the log has failed. Must not block.
   void (*on_failure)(void *context);
   void *context;

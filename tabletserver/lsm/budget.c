@@ -42,8 +42,7 @@ bool budget_is_full(const memory_budget *budget) {
   return budget->unflushed_bytes >= share(budget, FULL_PERCENT);
 }
 
-// From 0 while background work keeps up, to 1.
-static double pressure(const memory_budget *budget) {
+double budget_pressure(const memory_budget *budget) {
   int64_t excess = budget->unflushed_bytes - share(budget, SLOW_PERCENT);
   int64_t files = (int64_t)budget->deepest_backlog - BACKLOG_SLOW_FILES;
   if (excess <= 0 && files <= 0) return 0;
@@ -55,7 +54,7 @@ static double pressure(const memory_budget *budget) {
 // The delay for a byte grows geometrically with the pressure, so that writers settle at the store's
 // pace whether that is 4 MB/s or 4 GB/s. Delays too short to sleep for are saved up.
 int64_t budget_write_delay_us(memory_budget *budget, size_t written_bytes) {
-  double level = pressure(budget);
+  double level = budget_pressure(budget);
   if (level <= 0) return 0;
   double ns_per_byte = (exp2(10 * level) - 1) / 4;
   int64_t delay_ns = (int64_t)(ns_per_byte * (double)written_bytes);

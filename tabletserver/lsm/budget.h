@@ -26,4 +26,6 @@ size_t budget_memtable_limit(const memory_budget *budget);
 size_t budget_flush_threshold(const memory_budget *budget);
 
 bool budget_is_full(const memory_budget *budget);
+// From 0 while background work keeps up, to 1.
+double budget_pressure(const memory_budget *budget);
 int64_t budget_write_delay_us(memory_budget *budget, size_t written_bytes);

@@ -20,7 +20,7 @@ typedef struct shard {
 
 struct block_cache {
   shard shards[SHARDS];
-  atomic_size_t capacity_bytes, tier_bytes[CACHE_TIERS], draws;
+  atomic_size_t capacity_bytes, tier_bytes[CACHE_TIERS], draws, misses;
 };
 
 block_cache *block_cache_new(size_t capacity_bytes) {
@@ -44,6 +44,10 @@ void block_cache_free(block_cache *cache) {
 size_t block_cache_bytes(const block_cache *cache) {
   return cache->tier_bytes[CACHE_PROBATION] + cache->tier_bytes[CACHE_PROVEN] +
          cache->tier_bytes[CACHE_IN_MEMORY];
+}
+
+uint64_t block_cache_misses(const block_cache *cache) {
+  return cache->misses;
 }
 
 static size_t in_memory_share(const block_cache *cache) {
@@ -133,6 +137,7 @@ void block_cache_resize(block_cache *cache, size_t capacity_bytes) {
 
 cache_item *block_cache_add(block_cache *cache, cache_slot *slot, cache_item *item,
                             cache_tier tier) {
+  atomic_fetch_add_explicit(&cache->misses, 1, memory_order_relaxed);
   shard *owner = shard_of(cache, item->parent, slot);
   mutex_lock(&owner->lock);
   cache_item *earlier = cache_pin(slot, true);

@@ -45,6 +45,8 @@ void block_cache_free(block_cache *cache);
 // Evicts at once what no longer fits, unless it is pinned.
 void block_cache_resize(block_cache *cache, size_t capacity_bytes);
 size_t block_cache_bytes(const block_cache *cache);
+// How many items have been offered to it.
+uint64_t block_cache_misses(const block_cache *cache);
 bool block_cache_has_room_in_memory(const block_cache *cache);
 
 // The slot's item, which stays until it is unpinned, or NULL.

@@ -37,7 +37,9 @@ void lsm_engine_list_held_files(lsm_engine *engine, string_list *names);
 typedef struct lsm_statistics {
   uint64_t cache_bytes, unflushed_bytes, other_bytes;            // In memory now.
   uint64_t flushes, compactions, flushed_bytes, compacted_bytes; // Finished, and stored by them.
-  uint64_t running_tasks;
+  uint64_t running_tasks, cache_misses;
+  uint64_t backlog_files; // The most in one group that compaction has yet to merge.
+  double write_pressure;  // From 0 while background work keeps up, to 1.
 } lsm_statistics;
 
 lsm_statistics lsm_engine_statistics(lsm_engine *engine);

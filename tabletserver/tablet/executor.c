@@ -188,6 +188,7 @@ static status *start(executor *self, const operation *request, operation_done *d
 }
 
 void executor_run(executor *self, const operation *request, operation_done *done, void *context) {
+  request_meter_watch(&self->meter, &self->tablets, request, &done, &context);
   status *failure = start(self, request, done, context);
   if (failure) done(context, failure, NULL);
 }

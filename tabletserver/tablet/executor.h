@@ -5,6 +5,7 @@
 #include "common/access/guard.h"
 #include "tabletserver/tablet/lanes.h"
 #include "tabletserver/tablet/read.h"
+#include "tabletserver/tablet/request_meter.h"
 #include "tabletserver/tablet/tablet_set.h"
 
 typedef struct executor {
@@ -15,6 +16,7 @@ typedef struct executor {
   lanes threads;
   size_t max_queued_bytes;
   atomic_size_t queued_bytes;
+  request_meter meter;
 } executor;
 
 // `self` starts zeroed.
