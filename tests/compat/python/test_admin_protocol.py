@@ -172,7 +172,7 @@ def test_bad_requests_name_their_fault_and_change_nothing(api, table):
         (with_family(aggregate("hllpp_unique_count")), UNIMPLEMENTED, "HyperLogLog"),
         (modify(id="absent", update={}), exceptions.NotFound, "absent"),
         (modify(id="a", drop=False), INVALID, "create, update or drop"),
-        (modify(id="sum", **retyped), INVALID, "fixed"),
+        (modify(id="sum", **retyped), INVALID, "Immutable"),
         (lambda: api.modify(table), INVALID, "no modifications"),
         (update(), INVALID, "update_mask"),
         (update("*"), INVALID, "update_mask"),
