@@ -70,7 +70,7 @@ QUICK: dict[str, Any] = {
     "engine_data_mb": 400,
     "duration": 3,
     "warm_up": 70,
-    "patience": 120,
+    "patience": 180,
 }
 
 _DESCRIPTION = """\

@@ -22,7 +22,8 @@ _NOISY_CORES, _COLD_CORES = 0.25, 0.1
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.{1 if abs(value) >= 10 else 2}f}"
+    decimals = sum(abs(value) < limit for limit in (100, 10, 0.1)) if value else 0
+    return f"{value:,.{decimals}f}"
 
 
 def _table(heading: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int) -> str:
