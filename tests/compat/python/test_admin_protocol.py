@@ -81,7 +81,7 @@ def test_family_changes_are_atomic_and_take_effect_at_once(api, table):
 
 
 def test_a_family_of_text(api, table):
-    text = {"string_type": {"encoding": {"utf8_bytes": {}}}}
+    text: dict = {"string_type": {"encoding": {"utf8_bytes": {}}}}
     retype = {"id": "a", "update_mask": {"paths": ["value_type"]}}
     api.modify(table, {**retype, "update": {"value_type": text}})
     described = api.modify(table, {"id": "a", "update": {}})
