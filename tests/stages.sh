@@ -75,7 +75,7 @@ configure() {
 }
 
 build_with_asan() {
-  configure build-asan address,undefined && ninja -C build-asan -j "$cores"
+  configure build-asan address,undefined && ninja -C build-asan -k 0 -j "$cores"
 }
 
 # run_pytest BUILD WORKERS ARGUMENT...
