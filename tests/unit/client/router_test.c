@@ -273,7 +273,8 @@ START_TEST(nobody_listening_fails_fast_and_says_what_to_do) {
   char *dead = string_format("127.0.0.1:%d", ntohs(bound.sin_port));
 
   stele_client *client;
-  ASSERT_DONE(stele_client_open(&(stele_client_options){dead, NULL, STELE_FOREVER}, &client));
+  ASSERT_DONE(stele_client_open(
+      &(stele_client_options){.servers = dead, .timeout_us = STELE_FOREVER}, &client));
   stele_table *table = stele_client_table(client, "t");
   stele_bytes text = stele_text("a");
   ASSERT_ERROR(stele_set(table, text, "f", text, text, NULL), STELE_UNAVAILABLE, dead);
@@ -374,7 +375,8 @@ static void write_next(void *context, status *failure, const operation_result *r
 
 START_TEST(the_local_server_is_called_directly_without_recursion) {
   chain writes = {.left = 2000};
-  router_options options = {cluster->servers[0].address, fake_local_server(cluster)};
+  router_options options = {.servers = cluster->servers[0].address,
+                            .local = fake_local_server(cluster)};
   ASSERT_OK(router_open(&options, &writes.routes));
   write_next(&writes, NULL, NULL);
   event_wait(&writes.ended, NO_DEADLINE);
@@ -409,8 +411,8 @@ static void count_operation(void *counts, status *failure, const operation_resul
 
 START_TEST(the_local_server_may_answer_after_the_call_has_ended) {
   router *routes;
-  router_options options = {cluster->servers[0].address,
-                            {cluster->servers[1].address, answer_later, NULL}};
+  router_options options = {.servers = cluster->servers[0].address,
+                            .local = {cluster->servers[1].address, answer_later, NULL}};
   ASSERT_OK(router_open(&options, &routes));
   tally counts = {0};
   mutation change = {.kind = MUTATION_DELETE_ROW};

@@ -195,8 +195,8 @@ START_TEST(a_recovery_that_never_flushed_needs_both_logs) {
 
   // Another table's flush makes the heir commit.
   stele_table *other = stele_client_table(cluster->client, "other");
-  const stele_change family = {.kind = STELE_CREATE_FAMILY, .name = "a"};
-  SUCCEEDS(stele_table_create(other, &(stele_table_options){.changes = &family, .change_count = 1},
+  const stele_change change = {.kind = STELE_CREATE_FAMILY, .name = "a"};
+  SUCCEEDS(stele_table_create(other, &(stele_table_options){.changes = &change, .change_count = 1},
                               NULL));
   SUCCEEDS(stele_set(other, stele_text("r"), "a", stele_text("q"), stele_text("v"), NULL));
   SUCCEEDS(stele_table_flush(other, NULL));
