@@ -181,7 +181,7 @@ static status *follow_change(leader *self, request *call) {
   return call->resume(self, call);
 }
 
-static status *submit(leader *self, request *call, const char *table_name, intent_request wanted) {
+status *submit_change(leader *self, request *call, const char *table_name, intent_request wanted) {
   if (catalog_remembers_request(self->state, wanted.request_id)) return await_servers(call);
   catalog_table *table;
   TRY(find_table(self, table_name, &table));
@@ -201,7 +201,7 @@ static status *submit_at_row(leader *self, request *call, intent_request wanted)
   wanted.request_id = asked->request_id;
   // The empty key names the first tablet, but is no boundary.
   if (wanted.kind != INTENT_MOVE || asked->row.len > 0) TRY(row_key_validate(wanted.rows.start));
-  return submit(self, call, asked->table, wanted);
+  return submit_change(self, call, asked->table, wanted);
 }
 
 status *begin_split(leader *self, request *call) {
@@ -241,7 +241,7 @@ status *begin_drop_rows(leader *self, request *call) {
   if (MAX_OF(rows.start.size, rows.end.size) > MAX_ROW_KEY_BYTES + 1) {
     return status_new(STATUS_INVALID_ARGUMENT, "a bound is longer than a row key may be");
   }
-  return submit(
+  return submit_change(
       self, call, asked->table,
       (intent_request){.kind = INTENT_DROP_ROWS, .rows = rows, .request_id = asked->request_id});
 }

@@ -4,9 +4,9 @@
 #include "common/base/metrics.h"
 
 const char *const event_kind_names[EVENT_KINDS] = {
-    [EVENT_SPLIT] = "split",       [EVENT_MERGE] = "merge",       [EVENT_MOVE] = "move",
-    [EVENT_DROP_ROWS] = "drop",    [EVENT_JOIN] = "join",         [EVENT_LEAVE] = "leave",
-    [EVENT_FAILOVER] = "failover", [EVENT_ELECTION] = "election",
+    [EVENT_SPLIT] = "split",    [EVENT_MERGE] = "merge",       [EVENT_MOVE] = "move",
+    [EVENT_DROP_ROWS] = "drop", [EVENT_BULK_LOAD] = "load",    [EVENT_JOIN] = "join",
+    [EVENT_LEAVE] = "leave",    [EVENT_FAILOVER] = "failover", [EVENT_ELECTION] = "election",
 };
 
 void census_add(census *total, const catalog_tablet *tablet) {

@@ -10,6 +10,7 @@ typedef enum event_kind {
   EVENT_MERGE,
   EVENT_MOVE,
   EVENT_DROP_ROWS,
+  EVENT_BULK_LOAD,
   EVENT_JOIN,
   EVENT_LEAVE,    // A server has gone, and owned nothing.
   EVENT_FAILOVER, // A server has gone, and its tablets must be recovered.

@@ -63,7 +63,8 @@ static status *find_span(const intent_request *request, const plan_step *step, s
     }
     found = (span){table, found.first - 1, 2};
   }
-  while (request->kind == INTENT_DROP_ROWS && found.first + found.count < table->tablets.count &&
+  bool takes_all_rows = request->kind == INTENT_DROP_ROWS || request->kind == INTENT_ADD_FILES;
+  while (takes_all_rows && found.first + found.count < table->tablets.count &&
          row_is_before_end(span_tablet(found, found.count)->location.range.start, rows.end)) {
     found.count++;
   }
@@ -100,6 +101,13 @@ static status *check_target(const intent_request *request, const plan_step *step
   if (fit >= FIT_SILENT) return NULL;
   return status_new(STATUS_FAILED_PRECONDITION,
                     "the server to move to is drained, stopping or dead; choose another");
+}
+
+// The collector asks no dead server what it holds, so such a server's files may be gone.
+static status *check_holder(const intent_request *request, const plan_step *step) {
+  const catalog_server *holder = catalog_server_named(step->state, request->holder);
+  if (holder && !holder->dead) return NULL;
+  return status_new(STATUS_ABORTED, "the server that built the load's files has lost its lease");
 }
 
 // ---- The edits
@@ -172,11 +180,19 @@ static void drop_rows(const intent_request *request, plan_step *step, span table
   }
 }
 
+static void add_files(const intent_request *request, plan_step *step, span tablets) {
+  for (size_t i = 0; i < tablets.count; i++) {
+    const catalog_tablet *tablet = span_tablet(tablets, i);
+    placing grown = placing_of(tablet, step->now_us);
+    grown.entry.contents =
+        manifest_add(&step->pool, &tablet->contents, tablet->location.range, &request->loaded);
+    ARRAY_PUSH(&step->placings, grown);
+  }
+}
+
 static void (*const edits[])(const intent_request *request, plan_step *step, span tablets) = {
-    [INTENT_SPLIT] = split,
-    [INTENT_MERGE] = merge,
-    [INTENT_MOVE] = move,
-    [INTENT_DROP_ROWS] = drop_rows,
+    [INTENT_SPLIT] = split,         [INTENT_MERGE] = merge,         [INTENT_MOVE] = move,
+    [INTENT_DROP_ROWS] = drop_rows, [INTENT_ADD_FILES] = add_files,
 };
 
 // ---- Getting the tablets released
@@ -260,6 +276,7 @@ static status *advance(intent *self, plan_step *step) {
   span tablets = {0};
   TRY(find_span(&self->request, step, &tablets));
   INVARIANT(tablets.table);
+  if (self->request.holder) TRY(check_holder(&self->request, step));
   if (!claim(step, tablets)) {
     self->give_back_at_us = NO_DEADLINE;
     return NULL;

@@ -1,4 +1,4 @@
-// A change of shape on its way: a split, a merge, a move or dropped rows.
+// A change of shape on its way: a split, a merge, a move, dropped rows or added files.
 //
 // An intent names rows, not tablets, and looks at the catalog afresh at each step, so it holds
 // whatever else happens meanwhile. It asks the owners to release its tablets, keeps those unowned
@@ -14,6 +14,7 @@ typedef enum intent_kind {
   INTENT_MERGE,     // Across `rows.start`.
   INTENT_MOVE,      // The tablet that holds `rows.start`, to `target`.
   INTENT_DROP_ROWS, // All of `rows`.
+  INTENT_ADD_FILES, // `loaded`, which lies within `rows`.
 } intent_kind;
 
 typedef struct intent_request {
@@ -26,6 +27,9 @@ typedef struct intent_request {
   int64_t pin_us; // How long the balancer is to leave a moved tablet alone.
   uint64_t request_id;
   const char *reason; // A constant, for the log.
+  // A bulk load's files, and the server that holds them. Borrowed for the intent's life.
+  manifest loaded;
+  const char *holder;
 } intent_request;
 
 typedef enum intent_state {

@@ -72,10 +72,12 @@ static void log_change(void *context, const intent_request *done) {
   static const char *const verbs[] = {[INTENT_SPLIT] = "split",
                                       [INTENT_MERGE] = "merged",
                                       [INTENT_MOVE] = "moved a tablet of",
+                                      [INTENT_ADD_FILES] = "loaded files into",
                                       [INTENT_DROP_ROWS] = "dropped rows of"};
   static const event_kind events[] = {[INTENT_SPLIT] = EVENT_SPLIT,
                                       [INTENT_MERGE] = EVENT_MERGE,
                                       [INTENT_MOVE] = EVENT_MOVE,
+                                      [INTENT_ADD_FILES] = EVENT_BULK_LOAD,
                                       [INTENT_DROP_ROWS] = EVENT_DROP_ROWS};
   const leader *self = context;
   const catalog *state = self->state;

@@ -35,8 +35,15 @@ request_step answer_overview;
 
 // Has the call answered once every live server has the map as it is after this turn.
 MUST_USE status *await_servers(request *call);
+// Has the planner carry `wanted` out, and the call answered once every live server has the change.
+MUST_USE status *submit_change(leader *self, request *call, const char *table_name,
+                               intent_request wanted);
 request_step begin_create_table, begin_change_table, begin_delete_table;
 request_step begin_drop_rows, begin_split, begin_merge, begin_move, begin_drain;
+
+// ---- bulk_load.c
+
+request_step begin_add_files;
 
 // ---- access.c
 

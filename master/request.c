@@ -1,6 +1,7 @@
 #include "master/request.h"
 
 #include "common/wire/catalog_wire.h"
+#include "common/wire/load_wire.h"
 #include "master/methods.h"
 #include "stele/v1/admin.pb-c.h"
 
@@ -10,6 +11,7 @@
 const master_method master_methods[] = {
     {HEARTBEAT_METHOD, &stele__v1__heartbeat_request__descriptor, FROM_HEARTBEAT, begin_heartbeat},
     {COMMIT_METHOD, &stele__v1__commit_request__descriptor, FROM_COMMIT, acknowledge_commit},
+    {ADD_FILES_METHOD, &stele__v1__add_files_request__descriptor, FROM_USER, begin_add_files},
     {LOCATE_METHOD, &stele__v1__locate_request__descriptor, FROM_USER, answer_locate},
     ADMIN("CreateTable", create_table_request, begin_create_table),
     ADMIN("GetTable", table_request, answer_get_table),

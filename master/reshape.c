@@ -92,3 +92,23 @@ manifest manifest_cut(arena *pool, const manifest *original, row_range rows) {
   }
   return rest;
 }
+
+manifest manifest_add(arena *pool, const manifest *original, row_range range,
+                      const manifest *loaded) {
+  INVARIANT(original->log_count == 0);
+  size_t room = original->file_count;
+  for (size_t i = 0; i < loaded->file_count; i++) {
+    room += !row_range_is_empty(row_range_intersect(loaded->files[i].range, range));
+  }
+  file_ref *files = ARENA_NEW(pool, file_ref, room);
+  manifest grown = *original;
+  grown.files = files;
+  for (size_t i = 0; i < original->file_count; i++) files[i] = original->files[i];
+  for (size_t i = 0; i < loaded->file_count; i++) {
+    file_ref file = loaded->files[i];
+    file.sequence += original->last_sequence;
+    grown.last_sequence = MAX_OF(grown.last_sequence, file.sequence);
+    add_part(files, &grown.file_count, file, range);
+  }
+  return grown;
+}

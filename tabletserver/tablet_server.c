@@ -5,6 +5,7 @@
 #include "tabletserver/cluster/node_metrics.h"
 #include "tabletserver/google/service.h"
 #include "tabletserver/service/data_service.h"
+#include "tabletserver/service/load_service.h"
 #include "tabletserver/service/master_service.h"
 
 #define FIRST_REJOIN_US (10 * MILLISECOND_US)
@@ -17,6 +18,7 @@ struct tablet_server {
   master_service to_master;
   router *routes;
   google_service *google;
+  load_service *loads;
 
   pthread_t supervisor;
   bool supervised;
@@ -88,6 +90,7 @@ static status *join_and_serve(tablet_server *self) {
                                                   .context = &self->home.runner.threads});
   data_service_add(options->server, &self->home);
   master_service_add(options->server, &self->to_master);
+  self->loads = load_service_new(options->server, &self->home, self->to_master.calls);
   self->google = google_service_new(options->server, self->routes);
   return NULL;
 }
@@ -142,6 +145,7 @@ void tablet_server_leave(tablet_server *self) {
 
 void tablet_server_stop(tablet_server *self) {
   leave(self, false);
+  load_service_stop(self->loads);
   router_cancel(self->routes);
   rpc_client_cancel(self->to_master.calls);
 }
@@ -149,6 +153,7 @@ void tablet_server_stop(tablet_server *self) {
 void tablet_server_free(tablet_server *self) {
   if (!self) return;
   if (self->google) google_service_free(self->google);
+  load_service_free(self->loads);
   if (self->routes) router_close(self->routes);
   rpc_client_free(self->to_master.calls);
   executor_destroy(&self->home.runner);

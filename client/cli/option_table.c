@@ -120,6 +120,7 @@ const option options[OPTION_COUNT] = {
   [OPTION_ENCODING] = {"encoding", VALUE_TEXT, "ENCODING",
     "Of CSV and JSON Lines, such as windows-1252. Default: UTF-8, or what a byte-order mark says.",
     false},
+  [OPTION_BULK] = FLAG("bulk", "Build SSTables and add them in one step: all or nothing. Sorts in $TMPDIR."),
   [OPTION_DRY_RUN] = FLAG("dry-run", "Read and check everything, but write nothing."),
   [OPTION_EXPORT_FORMAT] = {"format", VALUE_CHOICE, "jsonl|csv",
     "Default: csv for a name that ends in .csv, and otherwise jsonl.", false},

@@ -402,6 +402,34 @@ STELE_CHECKED stele_error *stele_batch_flush(stele_batch *batch);
 // Flushes, and frees the batch.
 STELE_CHECKED stele_error *stele_batch_close(stele_batch *batch);
 
+// ---- Bulk load ----------------------------------------------------------------------------------
+//
+// Sorts cells, has a tablet server build SSTables of them, and adds those to the table in one step,
+// with no commit log: all of the cells appear together, or none. They count as written at the
+// commit. A load is for one thread at a time.
+
+typedef struct stele_load stele_load;
+
+typedef struct stele_load_options {
+  size_t memory_bytes;   // For sorting. Default: 64 MiB.
+  const char *directory; // For what does not fit there. Default: $TMPDIR, or else /tmp.
+  stele_call call;       // The timeout is for each wait on the server, not for the whole load.
+} stele_load_options;
+
+// `options` may be NULL. End the load with stele_load_commit or _abandon before closing the client.
+STELE_CHECKED stele_error *stele_load_open(stele_table *table, const stele_load_options *options,
+                                           stele_load **out);
+// Copies the cells, which carry their own timestamps. Rows may come in any order and come again,
+// but ascending rows need no temporary file. Of two values for one version, the later wins. A value
+// for an aggregate family is 8 bytes, big-endian, and replaces that version. Once a call has
+// failed, so do all later ones, and the commit.
+STELE_CHECKED stele_error *stele_load_add(stele_load *load, stele_bytes row,
+                                          const stele_cell *cells, size_t count);
+// Frees the load. After any failure but STELE_OUTCOME_UNKNOWN, the table is unchanged.
+STELE_CHECKED stele_error *stele_load_commit(stele_load *load);
+// Frees the load, which may be NULL, and leaves the table unchanged.
+void stele_load_abandon(stele_load *load);
+
 // ---- Row keys -----------------------------------------------------------------------------------
 //
 // A composite key sorts as its fields do, the first field first, and the key of some leading fields

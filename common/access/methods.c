@@ -28,6 +28,7 @@ static const method_rule rules[] = {
     {GOOGLE_DATA("PingAndWarm"), ANY_USER},
 
     {DATA("Execute"), ANY_USER},
+    {DATA("Load"), ANY_USER},
     {DATA("Locate"), ALL_RIGHTS},
     {ADMIN("GetTable"), ALL_RIGHTS},
     {ADMIN("ListTables"), ANY_USER},

@@ -41,6 +41,14 @@ void lsm_engine_list_held_files(lsm_engine *engine, string_list *names) {
   file_table_list_held(&engine->files, names);
 }
 
+lsm_file_hold *lsm_engine_hold_file(lsm_engine *engine, const char *name) {
+  return file_table_hold(&engine->files, name);
+}
+
+void lsm_engine_release_file(lsm_engine *engine, lsm_file_hold *hold) {
+  file_table_release(&engine->files, hold, false);
+}
+
 lsm_statistics lsm_engine_statistics(lsm_engine *engine) {
   int64_t unflushed = engine->budget.unflushed_bytes;
   int64_t other = engine->budget.used_bytes - unflushed;

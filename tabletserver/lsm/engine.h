@@ -34,6 +34,11 @@ bool lsm_engine_is_full(lsm_engine *engine);
 // engine never deletes a finished file: the master's collector does, once nobody holds it.
 void lsm_engine_list_held_files(lsm_engine *engine, string_list *names);
 
+// Has an SSTable that is written outside the engine listed as held. It need not exist yet.
+typedef struct held_file lsm_file_hold;
+lsm_file_hold *lsm_engine_hold_file(lsm_engine *engine, const char *name);
+void lsm_engine_release_file(lsm_engine *engine, lsm_file_hold *hold);
+
 typedef struct lsm_statistics {
   uint64_t cache_bytes, unflushed_bytes, other_bytes;            // In memory now.
   uint64_t flushes, compactions, flushed_bytes, compacted_bytes; // Finished, and stored by them.

@@ -2,9 +2,13 @@
 """Times the stele program: a get as a whole process, and import and export against libstele.
 
 tests/bench/cli.py [--bin build/bin] [--rows 300000] [--value-bytes 1000] [--rounds 3]
+
+With --bulk it compares import --bulk with the logged import instead; --rows 10000000 is 10 GB.
+That needs about three times the input's size in $TMPDIR.
 """
 
 import argparse
+import base64
 import os
 import statistics
 import subprocess
@@ -72,16 +76,61 @@ class Bench:
         self.stele("table", "delete", "t", "--yes")
         return costs
 
+    def write_csv(self, path: Path, rows: int, order: str) -> None:
+        """Values are base64 of random bytes, which Snappy cannot shrink."""
+        stride = 1 if order == "sorted" else 2_654_435_761  # A prime, so every key comes once.
+        noise = base64.b64encode(os.urandom(16 << 20))
+        with path.open("wb") as file:
+            file.write(b"row,f:v\n")
+            for row in range(rows):
+                start = row * self.value_bytes % (len(noise) - self.value_bytes)
+                value = noise[start : start + self.value_bytes]
+                file.write(b"user%012d,%b\n" % (row * stride % rows, value))
+        os.sync()
+
+    def bulk_round(self, rows: int, order: str, rounds: int) -> dict[str, Cost]:
+        csv = self.scratch / "t.csv"
+        self.write_csv(csv, rows, order)
+        samples = defaultdict(list)
+        for name, flags in [("logged", []), ("bulk", ["--bulk"])] * rounds:
+            self.stele("table", "create", "t", "--family", "f")
+            cost = self.stele("import", "t", csv, "--key", "row", *flags)
+            # What the logged path has left in memory is part of its work, though not of its wait.
+            cpu_seconds = cost.cpu_seconds + self.stele("flush", "t").cpu_seconds
+            samples[name].append(cost._replace(cpu_seconds=cpu_seconds))
+            self.stele("table", "delete", "t", "--yes")
+            while any(self.scratch.rglob("*.sst")):
+                time.sleep(0.2)
+        return {name: median_cost(each) for name, each in samples.items()}
+
+
+def median_cost(costs: list[Cost]) -> Cost:
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+
+
+def compare_bulk(bench: Bench, rows: int, rounds: int) -> None:
+    print(f"{'':16}{'MB/s':>8}{'CPU s':>8}{'of logged':>11}{'by CPU':>8}", end="")
+    print(f"{'peak MiB':>10}{'at a tenth':>12}")
+    for order in ("shuffled", "sorted"):
+        tenth = bench.bulk_round(rows // 10, order, 1)
+        costs = bench.bulk_round(rows, order, rounds)
+        base = costs["logged"]
+        for name, cost in costs.items():
+            print(
+                f"{order + ' ' + name:16}{rows * bench.value_bytes / 1e6 / cost.seconds:8.0f}"
+                f"{cost.cpu_seconds:8.2f}{base.seconds / cost.seconds:10.2f}x"
+                f"{base.cpu_seconds / cost.cpu_seconds:7.2f}x"
+                f"{cost.peak_mib:10.0f}{tenth[name].peak_mib:12.0f}",
+                flush=True,
+            )
+
 
 def report(rows: int, rounds: list[dict[str, Cost]], tenth: dict[str, Cost]) -> None:
     samples = defaultdict(list)
     for costs in rounds:
         for name, cost in costs.items():
             samples[name].append(cost)
-    medians = {
-        name: Cost(*map(statistics.median, zip(*each, strict=True)))
-        for name, each in samples.items()
-    }
+    medians = {name: median_cost(each) for name, each in samples.items()}
     print(f"get, as a whole process: {medians.pop('get').seconds * 1000:.1f} ms")
     print(f"{'':14}{'rows/s':>10}{'of library':>12}{'by CPU':>8}{'peak MiB':>10}{'at a tenth':>12}")
     for name, cost in medians.items():
@@ -99,10 +148,14 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=300_000)
     parser.add_argument("--value-bytes", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--bulk", action="store_true")
     flags = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(flags.bin.resolve(), Path(scratch), flags.value_bytes)
         try:
+            if flags.bulk:
+                compare_bulk(bench, flags.rows, flags.rounds)
+                return
             tenth = bench.round(flags.rows // 10)
             report(flags.rows, [bench.round(flags.rows) for _ in range(flags.rounds)], tenth)
         finally:

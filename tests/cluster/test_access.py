@@ -32,6 +32,7 @@ PROTECT = {
 # Who may call it, a request, and the answer that they get. Nothing here harms the table.
 RULES = {
     DATA + "Execute": (USERS, {}, "OK"),
+    DATA + "Load": (USERS, {}, "ABORTED"),
     DATA + "Locate": (MEMBERS, {"table": TABLE}, "OK"),
     ADMIN + "CreateTable": (ADMINS, {"table": TABLE}, "ALREADY_EXISTS"),
     ADMIN + "GetTable": (MEMBERS, {"table": TABLE}, "OK"),
@@ -50,6 +51,7 @@ RULES = {
     ADMIN + "ChangeGrant": (OWNERS, {"table": TABLE, "user": "reader", "rights": 1}, "OK"),
     ADMIN + "ListUsers": (USERS, {}, "OK"),
     "stele.v1.Master/Heartbeat": (SERVERS, {}, "FAILED_PRECONDITION"),
+    "stele.v1.Master/AddFiles": (SERVERS, {}, "NOT_FOUND"),
     "stele.v1.Master/Commit": (SERVERS, {}, "FAILED_PRECONDITION"),
     "stele.v1.TabletServer/ListHeldFiles": (SERVERS, {}, "ABORTED"),
     GOOGLE + "ReadRows": (READERS, {"table_name": TABLE}, "OK"),

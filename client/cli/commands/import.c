@@ -226,9 +226,14 @@ static status *import_into(invocation *request, import_plan *plan) {
     TRY(find_known_columns(request, settings));
   }
   choose_timestamp(request, plan);
-  row_sink *sink = request->given[OPTION_DRY_RUN]
-                       ? null_sink_open()
-                       : batch_sink_open(request->table, settings->schema, &request->call);
+  row_sink *sink;
+  if (request->given[OPTION_DRY_RUN]) {
+    sink = null_sink_open();
+  } else if (request->given[OPTION_BULK]) {
+    TRY(bulk_sink_open(request->table, &request->call, &sink));
+  } else {
+    sink = batch_sink_open(request->table, settings->schema, &request->call);
+  }
   importer *import = importer_open(settings, sink);
   status *failure = NULL;
   for (size_t i = 0; i < plan->path_count && !failure; i++) failure = read_path(import, plan, i);

@@ -161,7 +161,7 @@ status *importer_close(importer *import, status *failure, import_totals *totals)
   *totals = import->totals;
   ARRAY_FREE(&import->held);
   free(import);
-  if (!failure) return NULL;
+  if (!failure || (!has_written && status_is(failure, STATUS_OUTCOME_UNKNOWN))) return failure;
   return has_written ? status_wrap(failure, "stopped after %" PRIu64 " row%s", totals->rows,
                                    plural(totals->rows))
                      : status_wrap(failure, "nothing was imported");

@@ -24,5 +24,7 @@ struct row_sink {
 
 // Writes through libstele's batch writer. Borrows `schema` until it is closed.
 row_sink *batch_sink_open(stele_table *table, const stele_schema *schema, const stele_call *call);
+// Writes through libstele's bulk loader: everything when it is closed, or nothing.
+MUST_USE status *bulk_sink_open(stele_table *table, const stele_call *call, row_sink **out);
 // Writes nothing.
 row_sink *null_sink_open(void);
