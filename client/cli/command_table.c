@@ -134,6 +134,12 @@ static const command cluster_commands[] = {
    .examples = {"flush web"}, .is_slow = true},
   {"compact", "TABLE", run_compact, "Rewrite the SSTables without deleted and expired cells",
    .examples = {"compact web"}, .is_slow = true},
+  {"status", "", run_status, "Show the servers, the tables and recent events",
+   "Exits with 0 only if every tablet has a server that can serve it.", .examples = {"status"}},
+  {"top", "[TABLE]", run_top, "Watch the busiest tablets, and a table's load by key range",
+   "The table is the busiest one unless named. At a terminal it goes on until interrupted; "
+   "elsewhere it looks once.",
+   {OPTION_EVERY, OPTION_ROUNDS}, .examples = {"top", "top web --every 5s"}},
   {"servers", "", run_servers, "List the tablet servers", .examples = {"servers"}},
   {"drain", "ADDR", run_drain, "Move every tablet off a server, and give it no more",
    .examples = {"drain 127.0.0.1:8087"}, .is_slow = true},

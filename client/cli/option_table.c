@@ -75,6 +75,8 @@ const option options[OPTION_COUNT] = {
     "The pages of a domain, with its subdomains and ports.", false},
   [OPTION_AFTER] = {"after", VALUE_BYTES, "KEY",
     "Go on after this row, the last of an earlier scan.", false},
+  [OPTION_EVERY] = {"every", VALUE_DURATION, "DURATION", "How often to look (default 2s).", false},
+  [OPTION_ROUNDS] = {"rounds", VALUE_COUNT, "N", "Stop after N looks.", false},
   [OPTION_LIMIT] = {"limit", VALUE_COUNT, "N", "Stop after N rows.", false},
   [OPTION_REVERSE] = FLAG("reverse", "Rows in descending order."),
   [OPTION_ALLOW_FULL_SCAN] = FLAG("allow-full-scan", "Filter a whole table, however big."),

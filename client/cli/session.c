@@ -13,7 +13,7 @@ enum { EXIT_OTHER = 9, USUAL_TERMINAL_COLUMNS = 80 };
 
 const exit_code exit_codes[] = {
     {0, "Success.", {0}},
-    {EXIT_NO, "The answer is no: a condition did not hold, or check found a fault.", {0}},
+    {EXIT_NO, "The answer is no: a condition did not hold, or check or status found a fault.", {0}},
     {2,
      "The command line or an input file is wrong.",
      {STATUS_INVALID_ARGUMENT, STATUS_OUT_OF_RANGE}},

@@ -683,6 +683,10 @@ typedef struct stele_cluster {
 // For stele_free.
 STELE_CHECKED stele_error *stele_list_servers(stele_client *client, const stele_call *call,
                                               stele_cluster **cluster);
+// Servers, tables, recent events and the load's history, as the JSON object that docs/monitoring.md
+// describes; for stele_free. `table` is the one to show in detail, or NULL for the busiest.
+STELE_CHECKED stele_error *stele_overview(stele_client *client, const char *table,
+                                          const stele_call *call, char **json);
 // Moves every tablet off a server, which is then given no more.
 STELE_CHECKED stele_error *stele_drain(stele_client *client, const char *address,
                                        const stele_call *call);

@@ -145,6 +145,22 @@ stele_error *stele_list_servers(stele_client *client, const stele_call *call,
   return NULL;
 }
 
+stele_error *stele_overview(stele_client *client, const char *table, const stele_call *call,
+                            char **json) {
+  *json = NULL;
+  Stele__V1__OverviewRequest request = STELE__V1__OVERVIEW_REQUEST__INIT;
+  if (table) request.table = stele_client_table(client, table)->name;
+  Stele__V1__Overview *reply;
+  arena pool;
+  status *failure = query(client->routes, ADMIN_METHOD("GetOverview"), &request.base,
+                          &stele__v1__overview__descriptor, limits_of(client, call), &pool, &reply);
+  if (failure) return to_error(failure);
+  size_t size = strlen(reply->json) + 1;
+  *json = memcpy(result_new(size, 0), reply->json, size);
+  arena_free(&pool);
+  return NULL;
+}
+
 stele_error *stele_drain(stele_client *client, const char *address, const stele_call *call) {
   Stele__V1__DrainRequest request = STELE__V1__DRAIN_REQUEST__INIT;
   request.address = (char *)address;

@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 #include "common/base/metrics.h"
 #include "common/http/http_server.h"
+#include "common/http/page_files.h"
 #include "common/rpc/client.h"
 #include "common/wire/catalog_wire.h"
 #include "stele/v1/admin.pb-c.h"
@@ -126,7 +127,11 @@ static http_reply handle(void *context, const http_request *request) {
   if (refusal) return refusal_reply(refusal);
   if (strcmp(request->path, "/metrics") == 0) return metrics_reply(self);
   if (strcmp(request->path, "/status.json") == 0) return status_reply(self, request);
-  return plain_reply(MHD_HTTP_NOT_FOUND, "not found");
+  const page_file *file = page_file_at(request->path);
+  if (!file) return plain_reply(MHD_HTTP_NOT_FOUND, "not found");
+  http_reply reply = {.code = MHD_HTTP_OK, .type = file->type};
+  buffer_append(&reply.body, bytes_of(file->start, (uintptr_t)file->end - (uintptr_t)file->start));
+  return reply;
 }
 
 static status *serve(monitor *self) {

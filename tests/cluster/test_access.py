@@ -42,6 +42,7 @@ RULES = {
     ADMIN + "DropRows": (OWNERS, {"table": TABLE}, "INVALID_ARGUMENT"),
     ADMIN + "ListTablets": (OWNERS, {"table": TABLE}, "OK"),
     ADMIN + "ListServers": (ADMINS, {}, "OK"),
+    ADMIN + "GetOverview": (ADMINS, {}, "OK"),
     ADMIN + "Split": (OWNERS, {"table": TABLE}, "INVALID_ARGUMENT"),
     ADMIN + "Merge": (OWNERS, {"table": TABLE}, "INVALID_ARGUMENT"),
     ADMIN + "Move": (ADMINS, {"table": TABLE}, "NOT_FOUND"),

@@ -16,6 +16,7 @@ command_function run_tablets, run_split, run_merge, run_move, run_flush, run_com
     run_drain, run_check;
 command_function run_security_init, run_user_create, run_user_list, run_user_delete, run_user_token,
     run_user_certificate, run_user_credentials, run_user_revoke, run_grant, run_revoke;
+command_function run_status, run_top;
 command_function run_help, run_version, run_manual, run_completion, run_complete, run_shell;
 
 // For --help, and for a line with no command.

@@ -1,0 +1,12 @@
+// The status page's files, which the build puts into the program.
+#pragma once
+
+#include "common/base/bytes.h"
+
+typedef struct page_file {
+  const char *path, *type;
+  const uint8_t *start, *end;
+} page_file;
+
+// NULL if there is none.
+const page_file *page_file_at(const char *path);
