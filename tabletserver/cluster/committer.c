@@ -148,6 +148,8 @@ static bool deliver(incarnation *self, const commit *next) {
     status_free(failure);
     if (!self->ending) sleep_us(retry_us);
   }
+  // The commit may yet be recorded, so the collector must not hear that its files are free.
+  node_set_name(self->home, NULL);
   return false;
 }
 

@@ -23,6 +23,8 @@ void node_set_name(node *self, const char *name) {
 }
 
 status *node_list_held_files(node *self, const char *name, string_list *files) {
+  // First: the list counts only if the incarnation was still there afterwards.
+  lsm_engine_list_held_files(self->engine, files);
   mutex_lock(&self->lock);
   bool present = self->name && strcmp(self->name, name) == 0;
   for (size_t i = 0; present && i < self->uncommitted_results.count; i++) {
@@ -30,6 +32,5 @@ status *node_list_held_files(node *self, const char *name, string_list *files) {
   }
   mutex_unlock(&self->lock);
   if (!present) return status_new(STATUS_ABORTED, "that incarnation of the server has ended");
-  lsm_engine_list_held_files(self->engine, files);
   return NULL;
 }

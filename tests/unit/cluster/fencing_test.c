@@ -1,6 +1,8 @@
 // The ways in which systems like this one have lost data on the tablet server's side.
 #include "common/base/thread.h"
 #include "common/lease/local_faults.h"
+#include "common/rpc/client.h"
+#include "common/wire/catalog_wire.h"
 #include "ledger.h"
 
 static const stele_call brief = {.timeout_us = 200 * STELE_MILLISECOND};
@@ -159,6 +161,52 @@ START_TEST(the_log_is_kept_until_a_master_has_recorded_the_flush) {
   ledger_verify(&book);
 }
 
+// Whether the member tells a collector what it holds, under the name of any of `logs`.
+static bool lists_held_files(int index, const string_list *logs) {
+  rpc_client *calls = rpc_client_new();
+  arena pool = {0};
+  bool listed = false;
+  for (size_t i = 0; i < logs->count && !listed; i++) {
+    Stele__V1__HeldFilesRequest question = STELE__V1__HELD_FILES_REQUEST__INIT;
+    question.server = logs->items[i];
+    Stele__V1__HeldFilesResponse *reply = NULL;
+    status *failure = rpc_invoke(calls, cluster->members[index].address, HELD_FILES_METHOD,
+                                 &question.base, deadline_after(MINUTE_US), &pool,
+                                 &stele__v1__held_files_response__descriptor, &reply);
+    listed = !failure;
+    if (failure) ASSERT_FAILS(failure, STATUS_ABORTED, "has ended");
+  }
+  arena_free(&pool);
+  rpc_client_free(calls);
+  return listed;
+}
+
+static bool has_prepared_commit(void) {
+  stele_error_free(stele_table_flush(cluster->table, &brief));
+  return simulated_disk_usage(cluster->disk, RESULT_FILE_SUFFIX).files > 0;
+}
+
+// The commit may still reach a master, and name files that the server has let go.
+START_TEST(a_server_that_abandons_a_commit_no_longer_says_which_files_are_free) {
+  int owner = cluster_owner(cluster, "d");
+  string_list logs = {0};
+  ASSERT_OK(store_list_journals(cluster->members[owner].storage, &logs));
+  cluster_kill(cluster, MASTER);
+  WAIT_UNTIL(has_prepared_commit());
+  ck_assert(lists_held_files(owner, &logs));
+
+  // The stalled log keeps the incarnation from finishing.
+  background_write write = {0};
+  size_t fault = stall_write(&write, cluster->table, owner, CALL_WRITE);
+  fault_lease(owner, LEASE_EXPIRED);
+  WAIT_UNTIL(!lists_held_files(owner, &logs));
+  string_list_free(&logs);
+
+  cluster_launch(cluster, MASTER);
+  finish_write(&write, fault);
+  ledger_verify(&book);
+}
+
 START_TEST(a_tablet_that_returns_does_not_replay_its_earlier_stay) {
   int owner = cluster_owner(cluster, "d");
   set_value("e", "deleted later");
@@ -228,6 +276,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, a_write_is_invisible_until_it_is_synced);
   tcase_add_test(tests, a_failed_sync_ends_the_log);
   tcase_add_test(tests, the_log_is_kept_until_a_master_has_recorded_the_flush);
+  tcase_add_test(tests, a_server_that_abandons_a_commit_no_longer_says_which_files_are_free);
   tcase_add_test(tests, a_tablet_that_returns_does_not_replay_its_earlier_stay);
   tcase_add_test(tests, a_recovery_that_never_flushed_needs_both_logs);
   tcase_add_test(tests, flushed_writes_leave_the_log);
