@@ -52,6 +52,10 @@ status *begin_heartbeat(leader *self, request *call) {
   const Stele__V1__HeartbeatRequest *heartbeat = call->message;
   catalog_server *server;
   TRY(find_caller(self, heartbeat->store_id, heartbeat->server, &server));
+  // An older map would make the server drop tablets that it owns, and trim their writes away.
+  if (heartbeat->map_version > self->state->map_version) {
+    return status_new(STATUS_UNAVAILABLE, "the server has heard from a later master");
+  }
   int64_t now_us = steady_time_us();
   if (heartbeat->n_reports > 0 || heartbeat->map_version != server->applied_version) {
     planner_note_activity(self->plans);

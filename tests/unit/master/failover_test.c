@@ -120,6 +120,17 @@ START_TEST(a_commit_that_arrives_after_a_later_one_is_ignored) {
   ck_assert_uint_eq(list_tablets()->tablets[0]->file_count, 1);
 }
 
+START_TEST(a_master_that_is_behind_a_server_does_not_send_it_a_map) {
+  fake_server *server = fake_start();
+  create_table(NULL);
+  fake_await(server, "", 1);
+  Stele__V1__HeartbeatRequest request = STELE__V1__HEARTBEAT_REQUEST__INIT;
+  request.server = server->name;
+  request.store_id = store_id(cluster.storage);
+  request.map_version = server->version + 1000;
+  ASSERT_FAILS(ask_master(HEARTBEAT_METHOD, &request), STATUS_UNAVAILABLE, "a later master");
+}
+
 START_TEST(only_a_server_with_a_lease_a_log_and_the_right_store_is_admitted) {
   fake_server *server = fake_new();
   create_table(NULL);
@@ -240,6 +251,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, a_lost_log_holds_up_only_its_own_tablets);
   tcase_add_test(tests, a_tablet_that_returns_names_only_its_new_epoch);
   tcase_add_test(tests, a_commit_that_arrives_after_a_later_one_is_ignored);
+  tcase_add_test(tests, a_master_that_is_behind_a_server_does_not_send_it_a_map);
   tcase_add_test(tests, only_a_server_with_a_lease_a_log_and_the_right_store_is_admitted);
   tcase_add_test(tests, a_standby_relays_and_then_carries_on_where_the_master_stopped);
   tcase_add_loop_test(tests, a_restarted_cluster_shares_its_tablets_from_the_start, 0, 2);
