@@ -119,7 +119,11 @@ void link_send(server_link *link, routed_call *call, const tablet_location *tabl
   map_put(&routes->sent, KEY_OF(progress->tag), call);
   if (call->type->prepare) call->type->prepare(call, tablet);
   call->request.tablet_id = tablet->id;
-  if (call->type->is_write) call->request.write.id = progress->id;
+  if (call->type->is_write) {
+    // Afresh for each attempt: the tablet may have refused the last for an older write's sake.
+    progress->id.lowest_pending = TAILQ_FIRST(&routes->writes)->progress.id.sequence;
+    call->request.write.id = progress->id;
+  }
   if (link->is_local) {
     reference_add(&routes->references);
     call_queue_locally(call);

@@ -198,7 +198,6 @@ void router_submit(router *routes, const char *table, routed_call *call, call_li
     progress->deadline_us = MIN_OF(limits.deadline_us, now_us + LONGEST_WRITE_US);
     progress->id.client = routes->client_id;
     progress->id.sequence = ++routes->last_sequence;
-    progress->id.lowest_pending = TAILQ_FIRST(&routes->writes)->progress.id.sequence;
   }
   if (must_give_up(routes, call, now_us)) {
     call_give_up(routes, call);

@@ -244,6 +244,30 @@ START_TEST(lowest_pending_waits_for_the_oldest_write) {
 }
 END_TEST
 
+// As a tablet does whose results pile up behind an unfinished write.
+static fake_step refuse_to_run_ahead(fake_cluster *self, const operation *request) {
+  (void)self;
+  write_id id = request->write.id;
+  if (bytes_equal(request->write.row, LITERAL("a"))) return (fake_step){IGNORE, 0};
+  if (id.lowest_pending < id.sequence) return (fake_step){REFUSE, STATUS_UNAVAILABLE};
+  return (fake_step){SERVE, 0};
+}
+
+START_TEST(a_retry_says_which_writes_have_ended_since) {
+  fake_lock(cluster);
+  cluster->script = refuse_to_run_ahead;
+  fake_unlock(cluster);
+  tally stuck = {0}, behind = {0};
+  stele_call call = {.cancel = stele_cancel_new()};
+  start_increment('a', &call, &stuck);
+  start_increment('b', NULL, &behind);
+  WAIT_UNTIL(fake_count(cluster, &cluster->operations) >= 2);
+  stele_cancel_trigger(call.cancel);
+  stele_cancel_free(call.cancel);
+  WAIT_UNTIL(stuck.ended && behind.ended);
+  ck_assert_uint_eq(behind.by_code[STELE_OK], 1);
+}
+
 START_TEST(a_token_cancels_only_its_own_calls) {
   move("a", NO_OWNER);
   tally with = {0}, without = {0};
@@ -452,6 +476,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, a_write_in_doubt_never_claims_to_have_failed);
   tcase_add_test(tests, a_write_that_was_not_applied_says_so);
   tcase_add_test(tests, lowest_pending_waits_for_the_oldest_write);
+  tcase_add_test(tests, a_retry_says_which_writes_have_ended_since);
   tcase_add_test(tests, a_token_cancels_only_its_own_calls);
   tcase_add_test(tests, nobody_listening_fails_fast_and_says_what_to_do);
   tcase_add_test(tests, bad_input_is_refused_before_it_is_sent);
