@@ -7,6 +7,8 @@
 // Writes are refused before the store is quite full, so that those already admitted still fit.
 #define RESERVED_STORE_BYTES (32 * MIB)
 #define KEPT_BATCH_BYTES (4 * MIB)
+// However much memory there is: with the writes admitted last, a batch must fit a journal record.
+#define MAX_PENDING_BYTES (128 * MIB)
 // How often the log looks at the free space and, when idle, at its own fence.
 #define PROBE_INTERVAL_US (500 * MILLISECOND_US)
 #define FULL_STORE_RETRY_US (100 * MILLISECOND_US)
@@ -211,7 +213,7 @@ status *commit_log_check_room(const commit_log *log) {
 
 status *commit_log_admit(commit_log *log) {
   TRY(commit_log_check_room(log));
-  if (log->pending_bytes > log->options.max_pending_bytes ||
+  if (log->pending_bytes > MIN_OF(log->options.max_pending_bytes, MAX_PENDING_BYTES) ||
       lsm_engine_is_full(log->options.engine)) {
     return status_new(STATUS_UNAVAILABLE, "the server is overloaded with writes; try again");
   }
