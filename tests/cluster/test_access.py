@@ -1,5 +1,7 @@
 """Every RPC, called by every kind of caller, in a secure cluster that has to forward."""
 
+from typing import Any
+
 import pytest
 
 from fixtures import wait_until
@@ -21,7 +23,7 @@ READERS, WRITERS = OWNERS | {"reader"}, OWNERS | {"writer"}
 MEMBERS = READERS | WRITERS
 USERS = MEMBERS | {"outsider"}
 
-SET = {"set_cell": {"family_name": "a", "timestamp_micros": 1000, "value": b"v"}}
+SET: dict[str, Any] = {"set_cell": {"family_name": "a", "timestamp_micros": 1000, "value": b"v"}}
 ROW = {"table_name": TABLE, "row_key": b"r"}
 INCREMENT = {"family_name": "a", "column_qualifier": b"n", "increment_amount": 1}
 PROTECT = {
@@ -87,7 +89,7 @@ RULES = {
 }
 
 # Within Execute.
-OPERATIONS = {
+OPERATIONS: dict[str, tuple[set[str], dict[str, Any]]] = {
     "READ": (READERS, {"read": {"rows": [{}]}}),
     "WRITE": (WRITERS, {"write": {"row": b"r", "mutations": [SET]}}),
     "FLUSH": (OWNERS, {}),
@@ -164,9 +166,8 @@ def test_rights_hold_on_every_server(supervisor, make_cluster):
     security.add_user(cli, "partial", "read,write t a")
     partial = security.caller(front.address, "partial")
     assert b"open" in values_read() and b"hidden" not in values_read()
-    entries = [
-        {"row_key": b"r", "mutations": [change]} for change in (SET, {"delete_from_row": {}})
-    ]
+    changes = [SET, {"delete_from_row": {}}]
+    entries = [{"row_key": b"r", "mutations": [change]} for change in changes]
     replies = partial.call(GOOGLE + "MutateRows", {"table_name": TABLE, "entries": entries})
     codes = {entry.index: entry.status.code for reply in replies for entry in reply.entries}
     assert codes == {0: 0, 1: PERMISSION_DENIED}
