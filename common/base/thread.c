@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 bool condition_wait_until(condition *changed, mutex *lock, int64_t deadline_us) {
   if (deadline_us == NO_DEADLINE) {
@@ -66,6 +69,21 @@ pthread_t thread_start(const char *name, void (*run)(void *argument), void *argu
 
 void thread_join(pthread_t thread) {
   INVARIANT(pthread_join(thread, NULL) == 0);
+}
+
+void thread_give_way(int niceness) {
+  // The kernel's struct sched_attr, which the C library lacks. A long slice makes a late deadline.
+  struct {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t slice_ns, deadline_ns, period_ns;
+  } wanted = {.size = sizeof wanted,
+              .policy = SCHED_BATCH,
+              .nice = getpriority(PRIO_PROCESS, (id_t)getpid()) + niceness,
+              .slice_ns = 10 * MILLISECOND_US * 1000};
+  syscall(SYS_sched_setattr, 0, &wanted, 0);
 }
 
 size_t core_count(void) {

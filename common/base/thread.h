@@ -48,6 +48,9 @@ bool event_wait(event *flag, int64_t deadline_us);
 // Starts a thread that receives no signals. `name` has at most 15 characters.
 pthread_t thread_start(const char *name, void (*run)(void *argument), void *argument);
 void thread_join(pthread_t thread);
+// For a thread that computes for long: lets others that wake up run before it, where the kernel
+// can (Linux 6.12 on). Its share of the CPU falls only with `niceness`, counted from the process's.
+void thread_give_way(int niceness);
 size_t core_count(void);
 
 typedef atomic_size_t reference_count;

@@ -3,8 +3,6 @@
 #include "common/base/thread.h"
 
 #include <sys/queue.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 typedef struct job {
   STAILQ_ENTRY(job) link;
@@ -42,10 +40,7 @@ void worker_pool_set_niceness(worker_pool *pool, int niceness) {
 static void work(void *argument) {
   worker_pool *pool = argument;
   gives_way = pool->niceness > 0;
-  // On Linux a priority belongs to one thread. It starts as that of whichever thread submitted a
-  // job, so the process is asked.
-  if (pool->niceness)
-    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, (id_t)getpid()) + pool->niceness);
+  if (gives_way) thread_give_way(pool->niceness);
   mutex_lock(&pool->lock);
   while (!pool->stopping) {
     job *next = STAILQ_FIRST(&pool->queue);

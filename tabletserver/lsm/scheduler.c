@@ -50,10 +50,12 @@ static void run_task(lsm_tree *tree, task_kind kind) {
 }
 
 static void run_flush(void *tree) {
+  thread_give_way(0);
   run_task(tree, TASK_FLUSH);
 }
 
 static void run_compaction(void *tree) {
+  thread_give_way(0);
   run_task(tree, TASK_COMPACTION);
 }
 

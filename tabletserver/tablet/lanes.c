@@ -5,12 +5,23 @@ enum { READER_THREADS = 32, MAINTAINER_THREADS = 8, BULK_NICENESS = 5 };
 enum { BRIEF_NAMED_ROWS = 16, BRIEF_ROW_LIMIT = 100 };
 #define GIVE_WAY_US (2 * SECOND_US)
 
+static void do_nothing(void *argument) {
+  (void)argument;
+}
+
+// Its first thread starts now, lest a bulk thread start it and pass its priority on.
+static worker_pool *ordinary_pool(const char *name, size_t max_threads) {
+  worker_pool *pool = worker_pool_new(name, max_threads);
+  worker_pool_submit(pool, do_nothing, NULL);
+  return pool;
+}
+
 void lanes_init(lanes *self) {
-  self->readers = worker_pool_new("reader", READER_THREADS);
-  self->workers = worker_pool_new("worker", READER_THREADS);
+  self->readers = ordinary_pool("reader", READER_THREADS);
+  self->workers = ordinary_pool("worker", READER_THREADS);
   self->bulk = worker_pool_new("bulk", READER_THREADS);
   worker_pool_set_niceness(self->bulk, BULK_NICENESS);
-  self->maintainers = worker_pool_new("maintainer", MAINTAINER_THREADS);
+  self->maintainers = ordinary_pool("maintainer", MAINTAINER_THREADS);
 }
 
 void lanes_destroy(lanes *self) {
