@@ -18,3 +18,12 @@ if(RADOS_LIBRARY)
   target_link_libraries(stele_any_store PUBLIC stele_rados_store)
   target_compile_definitions(stele_any_store PRIVATE STELE_HAS_RADOS)
 endif()
+
+# Only for programs that hold an engine; libstele leaves its users' allocator alone.
+stele_layer(stele_heap DIRECTORY common/heap)
+if(STELE_SANITIZE)
+  target_compile_definitions(stele_heap PRIVATE STELE_SANITIZED)
+else()
+  pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+  target_link_libraries(stele_heap PUBLIC PkgConfig::jemalloc)
+endif()

@@ -1,2 +1,2 @@
 add_executable(stele-standalone standalone/main.c)
-target_link_libraries(stele-standalone PRIVATE stele_master stele_tabletserver stele_http)
+target_link_libraries(stele-standalone PRIVATE stele_heap stele_master stele_tabletserver stele_http)

@@ -7,4 +7,4 @@ stele_layer(stele_tabletserver
   USES stele_row stele_google)
 
 add_executable(stele-tabletserver main.c)
-target_link_libraries(stele-tabletserver PRIVATE stele_tabletserver stele_any_store stele_http)
+target_link_libraries(stele-tabletserver PRIVATE stele_heap stele_tabletserver stele_any_store stele_http)

@@ -1,4 +1,5 @@
 #include "common/daemon/daemon.h"
+#include "common/heap/heap.h"
 #include "common/http/monitor.h"
 #include "common/store/any/any_store.h"
 #include "tabletserver/tablet_server.h"
@@ -16,6 +17,7 @@ static status *serve(daemon_process *process) {
                                    .server = process->server,
                                    .address = process->address,
                                    .memory_bytes = process->settings.memory_bytes,
+                                   .resident_bytes = heap_resident_bytes,
                                    .guard = process->security.guard,
                                    .on_fatal = daemon_fail,
                                    .context = process};

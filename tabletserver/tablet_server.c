@@ -105,8 +105,9 @@ status *tablet_server_start(const tablet_server_options *options, tablet_server 
   home->credentials = rpc_server_credentials(options->server);
   home->runner.guard = options->guard;
   home->memory_bytes = options->memory_bytes;
-  home->engine = lsm_engine_new(
-      &(lsm_options){.storage = options->storage, .memory_bytes = options->memory_bytes});
+  home->engine = lsm_engine_new(&(lsm_options){.storage = options->storage,
+                                               .memory_bytes = options->memory_bytes,
+                                               .resident_bytes = options->resident_bytes});
   executor_init(&home->runner, home->engine, options->memory_bytes / 16);
 
   status *failure = join_and_serve(self);

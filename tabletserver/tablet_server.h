@@ -15,7 +15,8 @@ typedef struct tablet_server_options {
   rpc_server *server;  // Not started yet.
   const char *address; // Where others reach `server`.
   uint64_t memory_bytes;
-  access_guard *guard; // NULL if the server is open.
+  size_t (*resident_bytes)(size_t limit_bytes); // Optional; see lsm_options.
+  access_guard *guard;                          // NULL if the server is open.
   // Takes a failure that waiting will not cure, such as the wrong store. Must not block.
   void (*on_fatal)(void *context, status *failure);
   void *context;

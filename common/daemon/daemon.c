@@ -3,7 +3,6 @@
 #include "common/base/log.h"
 #include "common/rpc/address.h"
 
-#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -31,9 +30,6 @@ static void prepare_process(void) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
-  // Message buffers come and go at a high rate, and must not each cost fresh pages from the kernel.
-  mallopt(M_MMAP_THRESHOLD, 4 * MIB);
-  mallopt(M_TRIM_THRESHOLD, 16 * MIB);
 }
 
 static status *check_addresses(const daemon_settings *settings) {

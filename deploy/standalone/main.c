@@ -1,6 +1,7 @@
 // A master and a tablet server in one process, on one port.
 #include "common/base/clock.h"
 #include "common/daemon/daemon.h"
+#include "common/heap/heap.h"
 #include "common/http/monitor.h"
 #include "master/master.h"
 #include "tabletserver/tablet_server.h"
@@ -30,6 +31,7 @@ static status *start_roles(daemon_process *process, master **catalog, tablet_ser
                                        .server = process->server,
                                        .address = process->address,
                                        .memory_bytes = process->settings.memory_bytes,
+                                       .resident_bytes = heap_resident_bytes,
                                        .guard = process->security.guard,
                                        .on_fatal = daemon_fail,
                                        .context = process};

@@ -5,17 +5,20 @@
 #define MAX_MEMTABLE_BYTES (64 * MIB)
 #define MIN_DELAY_NS INT64_C(200000)
 #define MAX_DELAY_US (250 * MILLISECOND_US)
-// Shares of the budget. What the cache leaves unclaimed is for the program and malloc's holes.
-enum { FLUSH_PERCENT = 30, SLOW_PERCENT = 36, FULL_PERCENT = 50, CLAIMED_PERCENT = 90 };
+// Shares of the budget. What the cache leaves unclaimed is for what comes between two measurements.
+enum { FLUSH_PERCENT = 30, SLOW_PERCENT = 36, FULL_PERCENT = 50, CLAIMED_PERCENT = 85 };
+enum { PURGE_PERCENT = 88, FIRST_OVERHEAD_PERCENT = 30, OVERHEAD_DECAY = 128 };
 enum { MIN_CACHE_PERCENT = 6, BACKLOG_SLOW_FILES = 20, BACKLOG_FULL_FILES = 64 };
 
 static int64_t share(const memory_budget *budget, unsigned percent) {
   return (int64_t)(budget->total_bytes / 100 * percent);
 }
 
-void budget_start(memory_budget *budget, size_t total_bytes) {
+void budget_start(memory_budget *budget, size_t total_bytes, bool measured) {
   budget->total_bytes = total_bytes;
   budget->cache = block_cache_new((size_t)share(budget, CLAIMED_PERCENT));
+  budget->overhead_bytes = measured ? share(budget, FIRST_OVERHEAD_PERCENT) : 0;
+  budget_charge(budget, budget->overhead_bytes);
 }
 
 void budget_stop(memory_budget *budget) {
@@ -28,6 +31,19 @@ void budget_charge(memory_budget *budget, int64_t size_bytes) {
   budget->accounted_bytes = used;
   int64_t left = share(budget, CLAIMED_PERCENT) - used, least = share(budget, MIN_CACHE_PERCENT);
   block_cache_resize(budget->cache, (size_t)MAX_OF(left, least));
+}
+
+size_t budget_resident_limit(const memory_budget *budget) {
+  return (size_t)share(budget, PURGE_PERCENT);
+}
+
+// The overhead comes in bursts, so the charge follows it up at once and down slowly.
+void budget_reconcile(memory_budget *budget, size_t resident_bytes) {
+  int64_t charged = budget->used_bytes + (int64_t)block_cache_bytes(budget->cache);
+  int64_t change = (int64_t)resident_bytes - charged;
+  if (change < 0) change = MAX_OF(change, -budget->overhead_bytes) / OVERHEAD_DECAY;
+  budget->overhead_bytes += change;
+  budget_charge(budget, change);
 }
 
 size_t budget_memtable_limit(const memory_budget *budget) {

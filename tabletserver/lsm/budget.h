@@ -14,11 +14,18 @@ typedef struct memory_budget {
   _Atomic int64_t unflushed_bytes; // The part of `used_bytes` that writers can be slowed for.
   atomic_size_t deepest_backlog;   // The most files in a group that compaction has yet to merge.
   _Atomic int64_t owed_delay_ns;
+  int64_t overhead_bytes; // The part of `used_bytes` that only measuring finds. The scheduler's.
 } memory_budget;
 
-void budget_start(memory_budget *budget, size_t total_bytes);
+// If it is to be `measured`, the cache starts small.
+void budget_start(memory_budget *budget, size_t total_bytes, bool measured);
 void budget_stop(memory_budget *budget);
 void budget_charge(memory_budget *budget, int64_t size_bytes);
+
+// Above this, the allocator should keep no free pages.
+size_t budget_resident_limit(const memory_budget *budget);
+// Charges what is resident and was never charged: the program, buffers, and the allocator's waste.
+void budget_reconcile(memory_budget *budget, size_t resident_bytes);
 
 // One memtable is flushed at this size.
 size_t budget_memtable_limit(const memory_budget *budget);

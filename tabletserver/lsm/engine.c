@@ -4,7 +4,7 @@ lsm_engine *lsm_engine_new(const lsm_options *options) {
   lsm_engine *engine = NEW(lsm_engine);
   engine->options = *options;
   if (!options->wall_time_us) engine->options.wall_time_us = wall_time_us;
-  budget_start(&engine->budget, options->memory_bytes);
+  budget_start(&engine->budget, options->memory_bytes, options->resident_bytes != NULL);
   engine->files = (file_table){.storage = options->storage, .budget = &engine->budget};
   engine->background = scheduler_new(engine);
   return engine;

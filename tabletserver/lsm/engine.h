@@ -9,6 +9,9 @@ typedef struct lsm_engine lsm_engine;
 typedef struct lsm_options {
   store *storage;
   uint64_t memory_bytes; // For memtables, cache, indexes and requests in flight together.
+  // Optional: as heap_resident_bytes. With it the budget covers the whole process, since the cache
+  // gives up whatever else turns out to be resident.
+  size_t (*resident_bytes)(size_t limit_bytes);
   // Tests only.
   int64_t (*wall_time_us)(void); // NULL is the real clock.
   bool manual;                   // No flush or compaction unless asked for.

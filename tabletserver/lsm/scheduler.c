@@ -3,9 +3,9 @@
 #include "common/base/worker_pool.h"
 #include "tabletserver/lsm/maintenance.h"
 
-#include <malloc.h>
-
 #define TICK_US SECOND_US
+// How often resident memory is measured while it may be changing.
+#define MEASURE_INTERVAL_US (20 * MILLISECOND_US)
 // A tree that has not changed is planned for this often, to notice what has expired.
 #define REVIEW_INTERVAL_US (2 * SECOND_US)
 
@@ -26,8 +26,9 @@ struct scheduler {
   TAILQ_HEAD(, lsm_tree) trees;
 
   // The thread's own.
-  int64_t tidy_at_us;
-  size_t spare_chunk_bytes, peak_heap_bytes;
+  int64_t tidy_at_us, measure_at_us;
+  size_t spare_chunk_bytes;
+  uint64_t measured_activity;
 };
 
 // What one pass over the trees found.
@@ -163,14 +164,21 @@ static void tidy(scheduler *background) {
   size_t spare_bytes = chunk_pool_trim(&engine->chunks, keep_bytes);
   budget_charge(budget, (int64_t)spare_bytes - (int64_t)background->spare_chunk_bytes);
   background->spare_chunk_bytes = spare_bytes;
+}
 
-  // What the cache frees stays with malloc, where memtables cannot use it.
-  size_t heap_bytes = block_cache_bytes(budget->cache);
-  if (heap_bytes + budget->total_bytes / 32 < background->peak_heap_bytes) {
-    malloc_trim(0);
-    background->peak_heap_bytes = 0;
+// Returns when to measure again.
+static int64_t measure_memory(scheduler *background) {
+  lsm_engine *engine = background->engine;
+  memory_budget *budget = &engine->budget;
+  int64_t now_us = steady_time_us();
+  if (now_us < background->measure_at_us) return background->measure_at_us;
+  uint64_t activity = block_cache_misses(budget->cache) + (uint64_t)budget->unflushed_bytes;
+  if (!engine->options.resident_bytes || activity == background->measured_activity) {
+    return NO_DEADLINE;
   }
-  background->peak_heap_bytes = MAX_OF(background->peak_heap_bytes, heap_bytes);
+  background->measured_activity = activity;
+  budget_reconcile(budget, engine->options.resident_bytes(budget_resident_limit(budget)));
+  return background->measure_at_us = now_us + MEASURE_INTERVAL_US;
 }
 
 static void run(void *argument) {
@@ -179,6 +187,8 @@ static void run(void *argument) {
        event_wait(&background->woken, wake_at_us), !background->stopping;) {
     wake_at_us = schedule(background);
     tidy(background);
+    int64_t measure_at_us = measure_memory(background);
+    wake_at_us = MIN_OF(wake_at_us, measure_at_us);
   }
 }
 

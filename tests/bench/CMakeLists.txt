@@ -9,6 +9,9 @@ foreach(source IN LISTS benchmarks)
 endforeach()
 target_sources(stele-simulation-bench PRIVATE ../unit/master/simulation.c)
 
+# RocksDB, in the same process, gets the same allocator.
+target_link_libraries(stele-engine-bench PRIVATE stele_heap)
+
 add_subdirectory(stele-bench)
 
 # Only the engine's benchmark uses RocksDB, as a peer, and it runs without it.

@@ -1,6 +1,7 @@
 #include "table.h"
 
 #include "common/base/string_list.h"
+#include "common/heap/heap.h"
 #include "measure.h"
 
 #define SPLIT_BYTES (512 * MIB)
@@ -45,7 +46,8 @@ static void stop_collector(bench_table *table) {
 bench_table *table_open(const char *directory, uint64_t memory_bytes, locality_group group) {
   bench_table *table = NEW(bench_table);
   must(store_open_directory(directory, STORE_EXCLUSIVE, &table->storage));
-  table->engine = lsm_engine_new(&(lsm_options){table->storage, .memory_bytes = memory_bytes});
+  table->engine = lsm_engine_new(&(lsm_options){table->storage, .memory_bytes = memory_bytes,
+                                                .resident_bytes = heap_resident_bytes});
   table->layout = schema_new(&(schema){.name = "bench",
                                        .families = &(family){BENCH_FAMILY, .name = "f"},
                                        .family_count = 1,
@@ -71,7 +73,8 @@ void table_close(bench_table *table) {
 void table_restart(bench_table *table, uint64_t memory_bytes) {
   stop_collector(table);
   lsm_engine *former = table->engine;
-  table->engine = lsm_engine_new(&(lsm_options){table->storage, .memory_bytes = memory_bytes});
+  table->engine = lsm_engine_new(&(lsm_options){table->storage, .memory_bytes = memory_bytes,
+                                                .resident_bytes = heap_resident_bytes});
   for (size_t i = 0; i < table->tablets.count; i++) {
     bench_tablet *tablet = &table->tablets.items[i];
     manifest contents;
