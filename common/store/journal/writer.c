@@ -131,6 +131,7 @@ static status *roll(journal *writer, uint64_t needed) {
         (segment_plan){.index = writer->index + 1,
                        .capacity = MAX_OF(needed, writer->storage->first_segment_bytes)};
     TRY(make_next_segment(writer));
+    writer->next_requested = true; // The roll may yet fail, and must not be given a second one.
   }
   if (writer->next->capacity < needed) TRY(writer->backend->grow_segment(writer->next, needed));
   TRY(write_frame(writer, FRAME_ROLL, NO_BYTES));

@@ -266,6 +266,31 @@ START_TEST(trimmed_segments_are_reused_unless_space_is_short) {
 }
 END_TEST
 
+START_TEST(small_records_go_on_after_a_large_one_found_no_room) {
+  store *storage;
+  ASSERT_OK(open_from(1, 1, &storage));
+  journal *writer;
+  ASSERT_OK(journal_create(storage, "log", &writer));
+  static const uint8_t filler[64 * KIB];
+  // Each of these fills a segment. That leaves a spare, and the current segment nearly empty.
+  bytes whole = bytes_of(filler, storage->full_segment_bytes - 80);
+  uint64_t count = 0;
+  for (; count < 2; count++) ASSERT_OK(journal_append(writer, whole));
+  ASSERT_OK(append_numbered(writer, RECORD_BYTES, &count, 3));
+  ASSERT_OK(journal_trim(writer, 1));
+
+  simulated_disk_set_free_bytes(disk, 0);
+  ASSERT_FAILS(journal_append(writer, bytes_of(filler, sizeof filler)), STATUS_RESOURCE_EXHAUSTED,
+               "");
+  simulated_disk_set_free_bytes(disk, GIB);
+  ASSERT_OK(append_numbered(writer, RECORD_BYTES, &count, 300));
+  journal_close(writer);
+  ck_assert_uint_eq(simulated_disk_usage(disk, "journals/").descriptors, 0);
+  ck_assert_uint_eq(recover_numbered(storage, "log", RECORD_BYTES, 2), count);
+  store_close(storage);
+}
+END_TEST
+
 START_TEST(big_records_are_written_once) {
   store *storage;
   ASSERT_OK(open_from(1, 1, &storage));
@@ -293,5 +318,6 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, open_blobs_share_few_descriptors);
   tcase_add_test(tests, a_full_disk_refuses_writes_until_there_is_space);
   tcase_add_test(tests, trimmed_segments_are_reused_unless_space_is_short);
+  tcase_add_test(tests, small_records_go_on_after_a_large_one_found_no_room);
   tcase_add_test(tests, big_records_are_written_once);
 }
