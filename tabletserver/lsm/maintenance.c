@@ -112,9 +112,9 @@ static status *flush_through_locked(lsm_tree *tree, uint64_t sequence, int64_t d
   return NULL;
 }
 
-compaction_plan tree_plan_locked(lsm_tree *tree) {
+compaction_plan tree_plan_locked(lsm_tree *tree, uint64_t room_bytes) {
   int64_t now_us = lsm_engine_time_us(tree->engine);
-  return plan_compaction(tree->current, now_us, now_us - tree->last_flush_us);
+  return plan_compaction(tree->current, now_us, now_us - tree->last_flush_us, room_bytes);
 }
 
 static status *load_into_cache(lsm_tree *tree, tree_file *file) {
@@ -133,16 +133,16 @@ static status *load_into_cache(lsm_tree *tree, tree_file *file) {
   return failure;
 }
 
-// A compaction that ran the store full would fail the commit log along with itself.
-static status *check_space(lsm_tree *tree, const file_list *files) {
-  uint64_t needed_bytes = 0;
-  for (size_t i = 0; i < files->count; i++) needed_bytes += files->items[i]->ref.bytes;
-  if (store_free_bytes(tree->engine->options.storage) >= needed_bytes) return NULL;
-  return status_new(STATUS_RESOURCE_EXHAUSTED, "the store has no room for the merged files");
+// Lets go of the lock while it asks the store.
+static compaction_plan plan_within_room_locked(lsm_tree *tree) {
+  mutex_unlock(&tree->lock);
+  uint64_t room_bytes = store_free_bytes(tree->engine->options.storage);
+  mutex_lock(&tree->lock);
+  return tree_plan_locked(tree, room_bytes);
 }
 
 static status *compact_as_planned_locked(lsm_tree *tree) {
-  compaction_plan plan = tree_plan_locked(tree);
+  compaction_plan plan = plan_within_room_locked(tree);
   if (plan.flush_first && tree->current->memtables.count > 0) {
     mutex_unlock(&tree->lock);
     uint64_t applied = tree_freeze(tree);
@@ -150,15 +150,17 @@ static status *compact_as_planned_locked(lsm_tree *tree) {
     // The compaction is right without the flush, which is the flush task's to retry and report.
     status_free(flush_through_locked(tree, applied, deadline_after(SECOND_US)));
     ARRAY_FREE(&plan.files);
-    plan = tree_plan_locked(tree);
+    plan = plan_within_room_locked(tree);
   }
   status *failure = NULL;
-  if (plan.urgency > 0) {
+  if (plan.only_load) {
     mutex_unlock(&tree->lock);
-    if (plan.only_load) failure = load_into_cache(tree, plan.files.items[0]);
-    if (!plan.only_load && !plan.reclaims) failure = check_space(tree, &plan.files);
+    failure = load_into_cache(tree, plan.files.items[0]);
     mutex_lock(&tree->lock);
-    if (!failure && !plan.only_load) failure = rewrite_locked(tree, 0, plan.files);
+  } else if (plan.urgency > 0) {
+    failure = rewrite_locked(tree, 0, plan.files);
+  } else if (plan.lacks_room) {
+    failure = status_new(STATUS_RESOURCE_EXHAUSTED, "the store has no room for the merged files");
   }
   ARRAY_FREE(&plan.files);
   return failure;

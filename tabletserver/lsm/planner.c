@@ -41,11 +41,24 @@ static file_run sound_run_from(const tree_version *state, size_t first) {
   return run;
 }
 
-static void propose(compaction_plan *best, file_run run, size_t urgency, bool flush_first) {
-  if (urgency <= best->urgency) return;
+static void adopt(compaction_plan *best, file_run run, size_t urgency, bool flush_first) {
   best->files.count = 0;
   for (size_t i = 0; i < run.count; i++) ARRAY_PUSH(&best->files, run.files[i]);
-  *best = (compaction_plan){best->files, urgency, .flush_first = flush_first};
+  *best = (compaction_plan){best->files, urgency, .flush_first = flush_first,
+                            .room_bytes = best->room_bytes};
+}
+
+// A merge that ran the store full would fail the commit log along with itself. It is passed over,
+// so that it cannot hold up the work that makes room.
+static void propose(compaction_plan *best, file_run run, size_t urgency, bool flush_first) {
+  if (urgency <= best->urgency) return;
+  uint64_t needed_bytes = 0;
+  for (size_t i = 0; i < run.count; i++) needed_bytes += run.files[i]->ref.bytes;
+  if (needed_bytes <= best->room_bytes) {
+    adopt(best, run, urgency, flush_first);
+  } else {
+    best->lacks_room = true;
+  }
 }
 
 static file_run newest(file_run run, size_t count) {
@@ -160,8 +173,7 @@ static void plan_by_rules(compaction_plan *best, const schema *table, file_run r
     const tree_file *file = run.files[count - 1];
     if (summary_of(file)->settings != sstable_settings_hash(summary_of(file), table) ||
         is_expiring(file, table, now_us)) {
-      propose(best, newest(run, count), URGENCY_RECLAIM, true);
-      best->reclaims = true;
+      adopt(best, newest(run, count), URGENCY_RECLAIM, true);
     }
   }
 }
@@ -206,13 +218,14 @@ static void plan_when_quiet(compaction_plan *best, file_run run, int64_t quiet_u
 static void plan_loading(compaction_plan *best, file_run run) {
   for (size_t i = 0; i < run.count && best->urgency < URGENCY_LOAD; i++) {
     if (!summary_of(run.files[i])->in_memory || run.files[i]->preloaded) continue;
-    propose(best, (file_run){run.files + i, 1}, URGENCY_LOAD, false);
+    adopt(best, (file_run){run.files + i, 1}, URGENCY_LOAD, false);
     best->only_load = true;
   }
 }
 
-compaction_plan plan_compaction(const tree_version *state, int64_t now_us, int64_t quiet_us) {
-  compaction_plan best = {0};
+compaction_plan plan_compaction(const tree_version *state, int64_t now_us, int64_t quiet_us,
+                                uint64_t room_bytes) {
+  compaction_plan best = {.room_bytes = room_bytes};
   bool quiet = quiet_us >= QUIET_US && state->memtables.count == 0;
   for (size_t first = 0; first < state->files.count;) {
     file_run run = sound_run_from(state, first);

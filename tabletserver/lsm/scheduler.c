@@ -91,7 +91,7 @@ static void consider(survey *found, lsm_tree *tree, task_kind kind, size_t need)
 static bool survey_upkeep(survey *found, lsm_tree *tree) {
   if (!tree->replaying &&
       (tree->needs_review || found->review_all || found->steady_us >= tree->review_at_us)) {
-    compaction_plan plan = tree_plan_locked(tree);
+    compaction_plan plan = tree_plan_locked(tree, UINT64_MAX);
     ARRAY_FREE(&plan.files);
     tree->urgency = plan.urgency;
     tree->backlog = plan_backlog(tree->current);

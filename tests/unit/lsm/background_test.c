@@ -147,6 +147,22 @@ START_TEST(a_schema_change_reaches_the_files) {
   rig_free(test);
 }
 
+START_TEST(a_merge_that_does_not_fit_does_not_hold_up_reclaiming) {
+  rig *test = rig_new(true, 64 * MIB);
+  for (size_t i = 0; i < 8; i++) {
+    rig_fill(test, 10 * i, 10, RIG_FAMILIES, 1000);
+    rig_fill(test, i, 1, 1, 10);
+    rig_flush(test);
+  }
+  simulated_disk_set_free_bytes(test->disk, 20 * KIB);
+  test->options.manual = false;
+  rig_restart(test);
+  test->family_count--;
+  rig_set_schema(test);
+  WAIT_UNTIL(rig_stored_bytes(test) < 2000);
+  rig_free(test);
+}
+
 START_TEST(a_file_that_is_used_only_in_part_is_rewritten) {
   rig *test = rig_new(false, 64 * MIB);
   flush_rows(test, 0, 100);
@@ -207,6 +223,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, an_idle_tree_lets_go_of_the_log_and_of_expired_cells);
   tcase_add_test(tests, an_idle_tree_gives_back_what_was_deleted);
   tcase_add_test(tests, a_schema_change_reaches_the_files);
+  tcase_add_test(tests, a_merge_that_does_not_fit_does_not_hold_up_reclaiming);
   tcase_add_loop_test(tests, a_file_that_is_used_only_in_part_is_rewritten, 0, 2);
   tcase_add_loop_test(tests, reads_that_wade_through_deletes_bring_on_the_cure, 0, 3);
   tcase_add_test(tests, an_in_memory_group_is_loaded_unasked);
