@@ -95,9 +95,37 @@ static http_reply status_reply(const monitor *self, const http_request *request)
   return reply;
 }
 
+typedef struct verdict {
+  event given;
+  status *refusal;
+} verdict;
+
+static void take_verdict(void *context, status *failure, bytes reply) {
+  (void)reply;
+  verdict *awaited = context;
+  awaited->refusal = failure;
+  event_set(&awaited->given);
+}
+
+static status *admit(const monitor *self, bytes token) {
+  access_guard *guard = self->process->security.guard;
+  status *refusal = guard ? guard_admit_token(guard, token) : NULL;
+  if (!status_is(refusal, STATUS_UNAVAILABLE)) return refusal;
+  status_free(refusal);
+  // A standby knows no users. It has the active master judge a call that only admins may make.
+  rpc_identity caller = {.size = DIGEST_BYTES};
+  digest_token(token, caller.digest);
+  verdict awaited = {0};
+  rpc_start_for(self->calls, &caller, self->process->address, ADMIN_METHOD("ListServers"), NO_BYTES,
+                deadline_after(MASTER_PATIENCE_US), take_verdict, &awaited);
+  event_wait(&awaited.given, NO_DEADLINE);
+  return awaited.refusal;
+}
+
 // Takes `refusal`.
 static http_reply refusal_reply(status *refusal) {
-  bool unknown = status_is(refusal, STATUS_UNAVAILABLE);
+  bool unknown =
+      !status_is(refusal, STATUS_UNAUTHENTICATED) && !status_is(refusal, STATUS_PERMISSION_DENIED);
   status_free(refusal);
   if (unknown) return plain_reply(MHD_HTTP_SERVICE_UNAVAILABLE, "tokens cannot be checked now");
   return plain_reply(MHD_HTTP_UNAUTHORIZED,
@@ -122,8 +150,7 @@ static http_reply handle(void *context, const http_request *request) {
   if (self->checks_host && !is_own_host(self, request->host)) {
     return plain_reply(MHD_HTTP_FORBIDDEN, "this server answers only to localhost and 127.0.0.1");
   }
-  access_guard *guard = self->process->security.guard;
-  status *refusal = guard ? guard_admit_token(guard, bytes_of_string(request->token)) : NULL;
+  status *refusal = admit(self, bytes_of_string(request->token));
   if (refusal) return refusal_reply(refusal);
   if (strcmp(request->path, "/metrics") == 0) return metrics_reply(self);
   if (strcmp(request->path, "/status.json") == 0) return status_reply(self, request);

@@ -42,7 +42,7 @@ try {
   for (const colorScheme of ["light", "dark"]) {
     await page.emulateMedia({ colorScheme });
     await page.evaluate(() => new Promise(requestAnimationFrame));
-    await page.screenshot({ path: `${directory}/${colorScheme}.png` });
+    await page.screenshot({ path: `${directory}/${colorScheme}.png`, fullPage: true });
     seen[colorScheme] = await page.$eval("#reads", heatOfBands);
   }
   seen.text = await page.innerText("body");

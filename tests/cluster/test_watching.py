@@ -101,23 +101,25 @@ def test_an_open_server_answers_only_to_its_own_name(supervisor, watched):
     assert "--http: cannot listen" in taken and "ready on" not in taken
 
 
-def test_a_secure_server_wants_an_admins_token_except_for_health(supervisor):
+def test_secure_servers_want_an_admins_token_except_for_health(supervisor, make_cluster):
     security = Security(supervisor)
-    server = Standalone(supervisor, flags=[*HTTP_FLAGS, *security.flags]).start()
-    security.add_user(server.cli, "reader")
-    monitor = Monitor(
-        server, ssl.create_default_context(cafile=security.directory / "admin/ca.pem")
-    )
-    assert monitor.url.startswith("https:")
-    assert monitor.code("/healthz") == monitor.code("/readyz") == 200
+    flags = [*HTTP_FLAGS, *security.flags]
+    cluster = make_cluster(2, 1, master_flags=flags, tablet_server_flags=flags)
+    security.add_user(cluster.cli, "reader")
+    tls = ssl.create_default_context(cafile=security.directory / "admin/ca.pem")
     admin = security.token("admin")
     as_password = base64.b64encode(f"anyone:{admin}".encode()).decode()
-    for path in PRIVATE_PATHS:
-        assert monitor.code(path) == 401
+    for server in cluster.servers:
+        monitor = Monitor(server, tls)
+        wait_until(lambda monitor=monitor: monitor.code("/readyz") == 200, "it to be ready")
+        assert monitor.url.startswith("https:") and monitor.code("/healthz") == 200
+        for path in PRIVATE_PATHS:
+            assert monitor.code(path) == 401
         for wrong in (f"Bearer {security.token('reader')}", f"Bearer {admin}x", "Basic !"):
-            assert monitor.code(path, Authorization=wrong) == 401
-        assert monitor.code(path, Authorization=f"Basic {as_password}") == 200
-    assert '"code":"OK"' in monitor.request("/status.json", {"Authorization": f"Bearer {admin}"})[1]
+            assert monitor.code("/status.json", Authorization=wrong) == 401
+        assert monitor.code("/metrics", Authorization=f"Basic {as_password}") == 200
+        _, text = monitor.request("/status.json", {"Authorization": f"Bearer {admin}"})
+        assert '"code":"OK"' in text
 
 
 def test_every_server_shows_a_failover(make_cluster):
