@@ -213,7 +213,9 @@ static grpc_op receive_message_op(outgoing_call *call) {
 
 static grpc_op receive_status_op(outgoing_call *call) {
   return (grpc_op){.op = GRPC_OP_RECV_STATUS_ON_CLIENT,
-                   .data.recv_status_on_client = {&call->trailers, &call->code, &call->details}};
+                   .data.recv_status_on_client = {.trailing_metadata = &call->trailers,
+                                                  .status = &call->code,
+                                                  .status_details = &call->details}};
 }
 
 // Takes the call off the client's list, and returns how it ended.
