@@ -118,7 +118,8 @@ static void forget(rpc_client *client, connection *link) {
   bool current = map_get(&client->connections, key) == link;
   if (current) map_remove(&client->connections, key);
   mutex_unlock(&client->lock);
-  if (current) connection_release(link);
+  // The call that failed still holds it.
+  if (current) INVARIANT(!reference_drop(&link->references));
 }
 
 void rpc_client_cancel(rpc_client *client) {
