@@ -1,7 +1,7 @@
 #include "common/daemon/daemon.h"
 #include "common/http/monitor.h"
 #include "common/store/any/any_store.h"
-#include "master/master.h"
+#include "master/program.h"
 
 static const daemon_kind master_kind = {
     .name = "stele-master",
@@ -11,17 +11,7 @@ static const daemon_kind master_kind = {
 
 static status *serve(daemon_process *process) {
   TRY(store_open(process->settings.store, &process->storage));
-  master_options options = {.storage = process->storage,
-                            .coordination = process->coordination,
-                            .server = process->server,
-                            .address = process->address,
-                            .observation_us = process->settings.observation_us,
-                            .security = {.guard = process->security.guard,
-                                         .first_token = process->security.first_token,
-                                         .may_ignore_users = process->settings.insecure,
-                                         .shares_policy = true},
-                            .on_fatal = daemon_fail,
-                            .context = process};
+  master_options options = master_options_of(process);
   master *candidate = NULL;
   TRY(master_start(&options, &candidate));
   rpc_server_start(process->server);

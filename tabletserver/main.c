@@ -2,7 +2,7 @@
 #include "common/heap/heap.h"
 #include "common/http/monitor.h"
 #include "common/store/any/any_store.h"
-#include "tabletserver/tablet_server.h"
+#include "tabletserver/program.h"
 
 static const daemon_kind tablet_server_kind = {
     .name = "stele-tabletserver",
@@ -12,15 +12,7 @@ static const daemon_kind tablet_server_kind = {
 
 static status *serve(daemon_process *process) {
   TRY(store_open(process->settings.store, &process->storage));
-  tablet_server_options options = {.storage = process->storage,
-                                   .coordination = process->coordination,
-                                   .server = process->server,
-                                   .address = process->address,
-                                   .memory_bytes = process->settings.memory_bytes,
-                                   .resident_bytes = heap_resident_bytes,
-                                   .guard = process->security.guard,
-                                   .on_fatal = daemon_fail,
-                                   .context = process};
+  tablet_server_options options = tablet_server_options_of(process, heap_resident_bytes);
   tablet_server *tablets = NULL;
   TRY(tablet_server_start(&options, &tablets));
   rpc_server_start(process->server);

@@ -3,8 +3,8 @@
 #include "common/daemon/daemon.h"
 #include "common/heap/heap.h"
 #include "common/http/monitor.h"
-#include "master/master.h"
-#include "tabletserver/tablet_server.h"
+#include "master/program.h"
+#include "tabletserver/program.h"
 
 #define JOIN_POLL_US (50 * MILLISECOND_US)
 
@@ -16,25 +16,8 @@ static const daemon_kind standalone_kind = {
 };
 
 static status *start_roles(daemon_process *process, master **catalog, tablet_server **tablets) {
-  master_options for_master = {.storage = process->storage,
-                               .coordination = process->coordination,
-                               .server = process->server,
-                               .address = process->address,
-                               .observation_us = process->settings.observation_us,
-                               .security = {.guard = process->security.guard,
-                                            .first_token = process->security.first_token,
-                                            .may_ignore_users = process->settings.insecure},
-                               .on_fatal = daemon_fail,
-                               .context = process};
-  tablet_server_options for_tablets = {.storage = process->storage,
-                                       .coordination = process->coordination,
-                                       .server = process->server,
-                                       .address = process->address,
-                                       .memory_bytes = process->settings.memory_bytes,
-                                       .resident_bytes = heap_resident_bytes,
-                                       .guard = process->security.guard,
-                                       .on_fatal = daemon_fail,
-                                       .context = process};
+  master_options for_master = master_options_of(process);
+  tablet_server_options for_tablets = tablet_server_options_of(process, heap_resident_bytes);
   // The master first, so that it answers administration itself.
   TRY(master_start(&for_master, catalog));
   return tablet_server_start(&for_tablets, tablets);

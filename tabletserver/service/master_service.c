@@ -1,18 +1,11 @@
 #include "tabletserver/service/master_service.h"
 
+#include "common/rpc/relay.h"
 #include "stele/v1/admin.pb-c.h"
 
 static void relay_reply(void *call, status *failure, bytes reply) {
-  if (failure) {
-    // This server is stopping. The caller can ask another.
-    if (status_is(failure, STATUS_CANCELLED)) failure = status_recode(failure, STATUS_UNAVAILABLE);
-    rpc_finish(call, status_is(failure, STATUS_UNAVAILABLE) ? status_wrap(failure, "no master")
-                                                            : failure);
-    return;
-  }
-  buffer copy = {0};
-  buffer_append(&copy, reply);
-  rpc_reply_bytes(call, copy);
+  if (status_is(failure, STATUS_UNAVAILABLE)) failure = status_wrap(failure, "no master");
+  rpc_relay_reply(call, failure, reply);
 }
 
 static void forward_to_master(void *context, rpc_call *call, bytes request) {
