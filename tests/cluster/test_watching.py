@@ -111,7 +111,7 @@ def test_secure_servers_want_an_admins_token_except_for_health(supervisor, make_
     as_password = base64.b64encode(f"anyone:{admin}".encode()).decode()
     for server in cluster.servers:
         monitor = Monitor(server, tls)
-        wait_until(lambda monitor=monitor: monitor.code("/readyz") == 200, "it to be ready")
+        monitor.wait_until_ready()
         assert monitor.url.startswith("https:") and monitor.code("/healthz") == 200
         for path in PRIVATE_PATHS:
             assert monitor.code(path) == 401
@@ -135,13 +135,13 @@ def test_every_server_shows_a_failover(make_cluster):
     survivor = next(server for server in cluster.tablet_servers if server.running)
     monitors = [Monitor(server) for server in (survivor, *cluster.masters)]
 
-    def events(monitor: Monitor) -> list[str]:
+    def shows_failover(monitor: Monitor) -> bool:
         overview = monitor.status()["cluster"]
-        return [event["kind"] for event in overview["events"]] if overview else []
+        return bool(overview) and any(event["kind"] == "failover" for event in overview["events"])
 
+    wait_until(lambda: all(map(shows_failover, monitors)), "the failover to show")
     for monitor in monitors:
-        wait_until(lambda monitor=monitor: "failover" in events(monitor), "the failover to show")
-        assert monitor.code("/readyz") == 200
+        monitor.wait_until_ready()
     standby, active = sorted(monitors[1:], key=lambda each: each.metrics()["stele_master_active"])
     assert standby.metrics()["stele_master_active"] == 0
     assert active.metrics()['stele_cluster_events_total{kind="failover"}'] >= 1
@@ -157,4 +157,4 @@ def test_a_tablet_server_is_not_ready_before_it_has_joined(make_cluster):
     assert (monitor.code("/healthz"), monitor.code("/readyz")) == (200, 503)
     assert "no master" in monitor.status()["error"]
     cluster.add_master()
-    wait_until(lambda: monitor.code("/readyz") == 200, "it to be ready")
+    monitor.wait_until_ready()
