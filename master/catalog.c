@@ -1,7 +1,7 @@
 #include "master/catalog.h"
 
 #include "common/base/encoding.h"
-#include "common/wire/catalog_wire.h"
+#include "common/wire/backup_wire.h"
 #include "master/catalog_record.h"
 #include "master/policy_draft.h"
 #include "stele/v1/catalog.pb-c.h"
@@ -365,6 +365,44 @@ static status *drop_server(catalog *state, const char *name) {
   return NULL;
 }
 
+// ---- Backups
+
+static void backup_free(catalog_backup *backup) {
+  arena_free(&backup->pool);
+  free(backup);
+}
+
+static void drop_backup(catalog *state, const char *name) {
+  catalog_backup *backup = map_remove(&state->backups, bytes_of_string(name));
+  if (!backup) return;
+  IMAGE_FOREACH_REFERENCE (file, backup->image) release_file(state, file->name);
+  backup_free(backup);
+}
+
+static status *apply_backup(catalog *state, const Stele__V1__BackupImage *image) {
+  TRY(backup_image_validate(image));
+  catalog_backup *backup = NEW(catalog_backup);
+  INVARIANT(!message_copy(&backup->pool, &image->base, &backup->image));
+  IMAGE_FOREACH_REFERENCE (file, image) hold_file(state, file->name);
+  drop_backup(state, image->about->name);
+  map_put(&state->backups, bytes_of_string(backup->image->about->name), backup);
+  state->no_expiry_before_us = 0;
+  return NULL;
+}
+
+static status *apply_arrival(catalog *state, const Stele__V1__FileArrival *arrival) {
+  catalog_backup *backup = map_get(&state->backups, bytes_of_string(arrival->backup));
+  if (!backup || arrival->position >= backup->image->n_files) {
+    return status_new(STATUS_DATA_LOSS, "a file arrives that no backup awaits");
+  }
+  Stele__V1__BackupFile *arrived = backup->image->files[arrival->position];
+  arrived->arrived = true;
+  // A listing of the store from before now may lack it.
+  catalog_file *file = map_get(&state->files, bytes_of_string(arrived->name));
+  if (file) file->named_since = state->record_count;
+  return NULL;
+}
+
 // ---- Records
 
 static status *apply_entry(catalog *state, arena *pool, bytes encoded) {
@@ -385,6 +423,13 @@ static status *apply_entry(catalog *state, arena *pool, bytes encoded) {
       return drop_server(state, entry->dropped_server);
     case STELE__V1__CATALOG_ENTRY__EDIT_ACCESS:
       return apply_access(state, entry->access);
+    case STELE__V1__CATALOG_ENTRY__EDIT_BACKUP:
+      return apply_backup(state, entry->backup);
+    case STELE__V1__CATALOG_ENTRY__EDIT_DROPPED_BACKUP:
+      drop_backup(state, entry->dropped_backup);
+      return NULL;
+    case STELE__V1__CATALOG_ENTRY__EDIT_ARRIVAL:
+      return apply_arrival(state, entry->arrival);
     case STELE__V1__CATALOG_ENTRY__EDIT_REQUEST_ID:
       state->requests[state->request_count++ % REMEMBERED_REQUESTS] = entry->request_id;
       return NULL;
@@ -428,6 +473,8 @@ void catalog_free(catalog *state) {
   MAP_FOREACH (catalog_table, table, &state->tables) table_free(table);
   MAP_FOREACH (catalog_server, server, &state->servers) server_free(server);
   MAP_FOREACH (catalog_file, file, &state->files) free(file);
+  MAP_FOREACH (catalog_backup, backup, &state->backups) backup_free(backup);
+  map_free(&state->backups);
   map_free(&state->tablets);
   map_free(&state->tables);
   map_free(&state->tables_by_name);

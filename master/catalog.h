@@ -15,6 +15,7 @@
 #include "common/base/map.h"
 #include "common/model/schema.h"
 #include "common/model/tablet_index.h"
+#include "stele/v1/backup.pb-c.h"
 
 #include <sys/queue.h>
 
@@ -83,6 +84,11 @@ typedef struct catalog_file {
   char name[];
 } catalog_file;
 
+typedef struct catalog_backup {
+  Stele__V1__BackupImage *image; // Valid, as backup_image_validate has it.
+  arena pool;
+} catalog_backup;
+
 typedef enum map_change_kind {
   TABLE_CHANGED,
   TABLE_DROPPED,
@@ -102,7 +108,8 @@ typedef struct catalog {
   map tables, tables_by_name; // To catalog_table.
   map tablets;                // By id.
   map servers;                // By name.
-  map files;                  // By name: every blob that a manifest names.
+  map backups;                // By name.
+  map files;                  // By name: every blob that a tablet or a backup names.
   tablet_queue unowned;
   access_policy *access;
 
@@ -114,6 +121,7 @@ typedef struct catalog {
   uint64_t request_count;
 
   uint64_t record_count;
+  int64_t no_expiry_before_us; // Of a backup. Observed.
   // Rises whenever a file or a log may have become garbage.
   uint64_t garbage_events;
   // While set, receives the name of each file that loses its last reference.

@@ -108,6 +108,18 @@ void record_access(buffer *record, const Stele__V1__AccessPolicy *policy) {
   APPEND_ENTRY(record, ACCESS, access, (Stele__V1__AccessPolicy *)policy);
 }
 
+void record_backup(buffer *record, const Stele__V1__BackupImage *image) {
+  APPEND_ENTRY(record, BACKUP, backup, (Stele__V1__BackupImage *)image);
+}
+
+void record_dropped_backup(buffer *record, const char *name) {
+  APPEND_ENTRY(record, DROPPED_BACKUP, dropped_backup, (char *)name);
+}
+
+void record_arrival(buffer *record, const Stele__V1__FileArrival *arrival) {
+  APPEND_ENTRY(record, ARRIVAL, arrival, (Stele__V1__FileArrival *)arrival);
+}
+
 void record_request(buffer *record, uint64_t request_id) {
   if (request_id) APPEND_ENTRY(record, REQUEST_ID, request_id, request_id);
 }
@@ -123,6 +135,7 @@ void record_snapshot(buffer *record, const catalog *state) {
       record_tablet(record, &entry);
     }
   }
+  MAP_FOREACH (catalog_backup, backup, &state->backups) record_backup(record, backup->image);
   if (policy_wire(state->access)->version) record_access(record, policy_wire(state->access));
   for (size_t i = 0; i < REMEMBERED_REQUESTS; i++) {
     record_request(record, state->requests[(state->request_count + i) % REMEMBERED_REQUESTS]);

@@ -41,6 +41,9 @@ void record_release(buffer *record, const catalog_tablet *tablet);
 void record_server(buffer *record, server_record server);
 void record_dropped_server(buffer *record, const char *name);
 void record_access(buffer *record, const Stele__V1__AccessPolicy *policy);
+void record_backup(buffer *record, const Stele__V1__BackupImage *image);
+void record_dropped_backup(buffer *record, const char *name);
+void record_arrival(buffer *record, const Stele__V1__FileArrival *arrival);
 // Does nothing for an id of 0.
 void record_request(buffer *record, uint64_t request_id);
 

@@ -2,7 +2,7 @@
 
 #include "common/base/escape.h"
 #include "common/base/string_list.h"
-#include "common/wire/message.h"
+#include "common/wire/backup_wire.h"
 #include "master/garbage.h"
 #include "master/methods.h"
 #include "stele/v1/admin.pb-c.h"
@@ -29,9 +29,21 @@ static void add_fault(inspection *seen, const catalog_table *table, bytes row, c
                                           PRINTABLE(row), fault, detail));
 }
 
-static void inspect_file(inspection *seen, const catalog_tablet *tablet, const char *name) {
+static bool is_missing(const inspection *seen, const char *name) {
   const catalog_file *file = map_get(&seen->state->files, bytes_of_string(name));
-  if (file->named_since >= seen->record_count || sorted_strings_contain(&seen->blobs, name)) return;
+  return file->named_since < seen->record_count && !sorted_strings_contain(&seen->blobs, name);
+}
+
+static void inspect_backup(inspection *seen, const Stele__V1__BackupImage *image) {
+  if (image->about->incomplete) return;
+  IMAGE_FOREACH_REFERENCE (file, image) {
+    if (!is_missing(seen, file->name)) continue;
+    ARRAY_PUSH(&seen->faults, string_format("%s: missing file %s", image->about->name, file->name));
+  }
+}
+
+static void inspect_file(inspection *seen, const catalog_tablet *tablet, const char *name) {
+  if (!is_missing(seen, name)) return;
   add_fault(seen, tablet->table, tablet->location.range.start, "missing file ", name);
 }
 
@@ -91,6 +103,7 @@ static status *inspect(leader *active, inspection *seen, Stele__V1__CheckRespons
 
   mutex_lock(&active->lock);
   MAP_FOREACH (catalog_table, table, &active->state->tables) inspect_table(seen, table);
+  MAP_FOREACH (catalog_backup, each, &active->state->backups) inspect_backup(seen, each->image);
   reply->table_count = active->state->tables.count;
   reply->tablet_count = active->state->tablets.count;
   reply->file_count = active->state->files.count;

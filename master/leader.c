@@ -3,6 +3,7 @@
 #include "common/base/escape.h"
 #include "common/base/log.h"
 #include "common/wire/message.h"
+#include "master/backups.h"
 #include "master/collector.h"
 #include "master/methods.h"
 
@@ -202,6 +203,7 @@ static int64_t take_turn(leader *self, request_queue *arrivals) {
   }
   record_commits(self, arrivals);
   update_membership(self, arrivals);
+  expire_backups(self);
   begin_requests(self, arrivals);
   int64_t now_us = steady_time_us(), plan_us = self->gather_until_us;
   if (now_us >= plan_us) plan_us = planner_run(self->plans, now_us);

@@ -2,6 +2,7 @@
 
 #include "common/wire/catalog_wire.h"
 #include "common/wire/load_wire.h"
+#include "master/backups.h"
 #include "master/methods.h"
 #include "stele/v1/admin.pb-c.h"
 
@@ -30,6 +31,17 @@ const master_method master_methods[] = {
     ADMIN("ChangeGrant", change_grant_request, begin_change_grant),
     ADMIN("ListUsers", list_users_request, answer_list_users),
     ADMIN("Check", check_request, begin_check),
+    ADMIN("CreateBackup", create_backup_request, begin_create_backup),
+    ADMIN("GetBackup", backup_request, answer_get_backup),
+    ADMIN("ListBackups", list_backups_request, answer_list_backups),
+    ADMIN("UpdateBackup", backup_request, begin_update_backup),
+    ADMIN("CopyBackup", backup_request, begin_copy_backup),
+    ADMIN("DeleteBackup", backup_request, begin_delete_backup),
+    ADMIN("RestoreBackup", backup_request, begin_restore_backup),
+    ADMIN("DescribeBackup", backup_request, answer_describe_backup),
+    ADMIN("BeginUpload", backup_image, begin_upload),
+    ADMIN("NoteArrival", file_arrival, note_arrival),
+    ADMIN("FinishUpload", backup_request, finish_upload),
     {0},
 };
 

@@ -4,6 +4,7 @@
 #include "tabletserver/cluster/incarnation.h"
 #include "tabletserver/cluster/node_metrics.h"
 #include "tabletserver/google/service.h"
+#include "tabletserver/service/backup_files.h"
 #include "tabletserver/service/data_service.h"
 #include "tabletserver/service/load_service.h"
 #include "tabletserver/service/master_service.h"
@@ -18,6 +19,7 @@ struct tablet_server {
   master_service to_master;
   router *routes;
   google_service *google;
+  backup_files *backups;
   load_service *loads;
 
   pthread_t supervisor;
@@ -91,6 +93,7 @@ static status *join_and_serve(tablet_server *self) {
   data_service_add(options->server, &self->home);
   master_service_add(options->server, &self->to_master);
   self->loads = load_service_new(options->server, &self->home, self->to_master.calls);
+  self->backups = backup_files_new(options->server, options->storage);
   self->google = google_service_new(options->server, self->routes);
   return NULL;
 }
@@ -153,6 +156,7 @@ void tablet_server_stop(tablet_server *self) {
 
 void tablet_server_free(tablet_server *self) {
   if (!self) return;
+  backup_files_free(self->backups);
   if (self->google) google_service_free(self->google);
   load_service_free(self->loads);
   if (self->routes) router_close(self->routes);

@@ -149,6 +149,28 @@ static const command cluster_commands[] = {
   {0},
 };
 
+static const command backup_commands[] = {
+  {"backup create", "TABLE BACKUP", run_backup_create, "Back a table up, while it is in use",
+   "The backup holds every write acknowledged so far. It shares the table's files, in the same "
+   "store; 'backup copy' takes it elsewhere.",
+   .options = {OPTION_KEEP_FOR}, .examples = {"backup create web monday --keep-for 30d"},
+   .is_slow = true},
+  {"backup list", "", run_backup_list, "List the backups in the cluster, or in a directory",
+   .options = {OPTION_FROM}, .examples = {"backup list", "backup list --from /mnt/backups"}},
+  {"backup restore", "BACKUP NAME", run_backup_restore, "Make a new table from a backup",
+   .examples = {"backup restore monday web-restored"}},
+  {"backup delete", "BACKUP", run_backup_delete, "Delete a backup from the cluster, or a directory",
+   "Asks first. Tables that were restored from it stay.",
+   .options = {OPTION_FROM}, .examples = {"backup delete monday --yes"}},
+  {"backup copy", "BACKUP", run_backup_copy, "Copy a backup to a directory, or from one",
+   "Files that are there already are verified and skipped, so running it again resumes.",
+   .options = {OPTION_TO, OPTION_FROM},
+   .examples = {"backup copy monday --to /mnt/backups",
+                "backup copy monday --from /mnt/backups --server db2.example.org:8086"},
+   .is_slow = true},
+  {0},
+};
+
 static const command access_commands[] = {
   {"security init", "PATH", run_security_init, "Make a cluster's certificates and first admin token",
    "PATH/server is for every server's --security, and PATH/admin for your --credentials. "
@@ -206,6 +228,7 @@ const command_section command_sections[] = {
     {"Tables, families and groups", schema_commands},
     {"Import and export", transfer_commands},
     {"Tablets and servers", cluster_commands},
+    {"Backups", backup_commands},
     {"Users and rights", access_commands},
     {"This program", local_commands},
     {0},

@@ -12,8 +12,8 @@ const option options[OPTION_COUNT] = {
   [OPTION_CREDENTIALS] = {"credentials", VALUE_TEXT, "DIR",
     "Who you are, in a secure cluster. Default: $STELE_CREDENTIALS.", false},
   [OPTION_TIMEOUT] = {"timeout", VALUE_DURATION, "DURATION",
-    "How long to wait for each answer. Default: 30s; no limit for flush, compact, drain and check.",
-    false},
+    "How long to wait for each answer. Default: 30s; no limit for flush, compact, drain, check, "
+    "and making or copying a backup.", false},
   [OPTION_JSON] = FLAG("json", "Print one JSON object a line."),
   [OPTION_YES] = FLAG("yes", "Do not ask before destroying data. Also -y."),
   [OPTION_HELP] = FLAG("help", "Explain the command. Also -h."),
@@ -47,6 +47,11 @@ const option options[OPTION_COUNT] = {
     "What the Bloom filters hold.", false},
   [OPTION_IN_MEMORY] = FLAG("in-memory", "Keep the group's blocks in memory."),
   [OPTION_NO_IN_MEMORY] = FLAG("no-in-memory", "Undo --in-memory."),
+
+  [OPTION_KEEP_FOR] = {"keep-for", VALUE_DURATION, "DURATION",
+    "Delete the backup after this long. Default: never.", false},
+  [OPTION_TO] = {"to", VALUE_TEXT, "DIR", "A directory of backups, which is made if need be.", false},
+  [OPTION_FROM] = {"from", VALUE_TEXT, "DIR", "A directory that backups were copied to.", false},
 
   [OPTION_HOST] = {"host", VALUE_TEXT, "NAME",
     "A name or IP address by which Google's clients or browsers reach a server.", true},

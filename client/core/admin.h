@@ -29,6 +29,9 @@ typedef struct admin_call {
 // Any call of the Admin service; each is safe to repeat. `reply` is as for message_unpack.
 MUST_USE status *admin_invoke(router *routes, admin_call call, call_limits limits, arena *pool,
                               void *reply);
+// One attempt, at one server.
+MUST_USE status *admin_invoke_at(router *routes, const char *address, admin_call call,
+                                 call_limits limits, arena *pool, void *reply);
 // A change whose reply is Done.
 MUST_USE status *admin_command(router *routes, const char *method, const ProtobufCMessage *request,
                                call_limits limits);

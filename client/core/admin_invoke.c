@@ -95,15 +95,22 @@ static status *call_until_answered(router *routes, admin_call call, bytes reques
                        STATUS_OUTCOME_UNKNOWN);
 }
 
-status *admin_invoke(router *routes, admin_call call, call_limits limits, arena *pool,
-                     void *reply) {
+status *admin_invoke_at(router *routes, const char *address, admin_call call, call_limits limits,
+                        arena *pool, void *reply) {
   buffer request = {0}, encoded = {0};
   message_pack(&request, call.request);
-  status *failure = call_until_answered(routes, call, buffer_bytes(&request), limits, &encoded);
+  bytes packed = buffer_bytes(&request);
+  status *failure = address ? try_once(routes, address, call.method, packed, limits, &encoded)
+                            : call_until_answered(routes, call, packed, limits, &encoded);
   if (!failure) failure = message_unpack(pool, call.reply_type, buffer_bytes(&encoded), reply);
   buffer_free(&request);
   buffer_free(&encoded);
   return failure;
+}
+
+status *admin_invoke(router *routes, admin_call call, call_limits limits, arena *pool,
+                     void *reply) {
+  return admin_invoke_at(routes, NULL, call, limits, pool, reply);
 }
 
 status *admin_command(router *routes, const char *method, const ProtobufCMessage *request,

@@ -704,6 +704,44 @@ typedef struct stele_check_report {
 STELE_CHECKED stele_error *stele_check(stele_client *client, const stele_call *call,
                                        stele_check_report **report);
 
+// ---- Backups. They belong to the client's instance, and outlive their tables.
+
+// Holds every write acknowledged before the call. It is deleted at `expire_us`, in microseconds
+// since the epoch, unless that is 0.
+STELE_CHECKED stele_error *stele_backup_create(stele_table *table, const char *name,
+                                               int64_t expire_us, const stele_call *call);
+// Creates `table`, which must not exist.
+STELE_CHECKED stele_error *stele_backup_restore(stele_table *table, const char *name,
+                                                const stele_call *call);
+
+typedef struct stele_backup {
+  const char *name, *table;
+  int64_t start_us, expire_us;
+  uint64_t stored_bytes; // Estimated, and with what it shares.
+  bool complete;         // False until an upload has finished.
+} stele_backup;
+
+// These two act on the cluster if `directory` is NULL. The list is for stele_free.
+STELE_CHECKED stele_error *stele_list_backups(stele_client *client, const char *directory,
+                                              const stele_call *call, stele_backup **backups,
+                                              size_t *count);
+STELE_CHECKED stele_error *stele_backup_delete(stele_client *client, const char *name,
+                                               const char *directory, const stele_call *call);
+
+typedef struct stele_copy_report {
+  uint64_t file_count;                 // Of the backup.
+  uint64_t copied_files, copied_bytes; // The others were there already.
+} stele_copy_report;
+
+// Copy a backup to a directory of this machine, and from one into the cluster. Every file is
+// verified, and calling again resumes. The call's time limit applies to each step.
+STELE_CHECKED stele_error *stele_backup_download(stele_client *client, const char *name,
+                                                 const char *directory, const stele_call *call,
+                                                 stele_copy_report *report);
+STELE_CHECKED stele_error *stele_backup_upload(stele_client *client, const char *name,
+                                               const char *directory, const stele_call *call,
+                                               stele_copy_report *report);
+
 // ---- Users and their rights, in a secure cluster. A change returns once every server applies it.
 
 // These two make a token. They give it in `token`, for stele_free, and write it to `directory`,

@@ -40,6 +40,11 @@ static const method_rule rules[] = {
     {ADMIN("Merge"), RIGHT_ADMIN},
     {ADMIN("ChangeGrant"), RIGHT_ADMIN},
     {ADMIN("ListUsers"), ANY_USER},
+    {ADMIN("CreateBackup"), RIGHT_ADMIN},
+    {ADMIN("GetBackup"), ANY_USER},
+    {ADMIN("ListBackups"), ANY_USER},
+    {ADMIN("UpdateBackup"), ANY_USER},
+    {ADMIN("DeleteBackup"), ANY_USER},
 
     {GOOGLE_ADMIN("GetTable"), ALL_RIGHTS},
     {GOOGLE_ADMIN("ListTables"), ANY_USER},
@@ -49,6 +54,11 @@ static const method_rule rules[] = {
     {GOOGLE_ADMIN("DropRowRange"), RIGHT_ADMIN},
     {GOOGLE_ADMIN("GenerateConsistencyToken"), ALL_RIGHTS},
     {GOOGLE_ADMIN("CheckConsistency"), ALL_RIGHTS},
+    {GOOGLE_ADMIN("CreateBackup"), ANY_USER},
+    {GOOGLE_ADMIN("GetBackup"), ANY_USER},
+    {GOOGLE_ADMIN("ListBackups"), ANY_USER},
+    {GOOGLE_ADMIN("UpdateBackup"), ANY_USER},
+    {GOOGLE_ADMIN("DeleteBackup"), ANY_USER},
     {"/google.longrunning.Operations/GetOperation", ANY_USER},
 };
 

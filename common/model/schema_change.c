@@ -64,6 +64,16 @@ status *table_name_validate(const char *name) {
   return identifier_validate("table", rest + strlen(label), MAX_TABLE_ID_LENGTH);
 }
 
+status *backup_name_validate(const char *name) {
+  static const char label[] = "backups/";
+  const char *rest = skip_namespace(skip_namespace(name, "projects/"), "instances/");
+  if (rest && strncmp(rest, label, strlen(label)) == 0) {
+    return identifier_validate("backup", rest + strlen(label), MAX_TABLE_ID_LENGTH);
+  }
+  return status_new(STATUS_INVALID_ARGUMENT, "'%s' is not the name of a backup in an instance",
+                    PRINTABLE(bytes_of_string(name)));
+}
+
 static locality_group default_group(uint32_t id, const char *name) {
   return (locality_group){.id = id,
                           .name = name,

@@ -1,5 +1,13 @@
 #include "common/model/tablet.h"
 
+#include "common/base/random.h"
+
+#include <inttypes.h>
+
+char *sstable_new_name(void) {
+  return string_format("%016" PRIx64 "%016" PRIx64 SSTABLE_SUFFIX, random_id(), random_id());
+}
+
 manifest manifest_copy(arena *pool, const manifest *original) {
   file_ref *files = ARENA_NEW(pool, file_ref, original->file_count);
   for (size_t i = 0; i < original->file_count; i++) {

@@ -38,6 +38,8 @@ typedef struct tablet_location {
 } tablet_location;
 
 manifest manifest_copy(arena *pool, const manifest *original);
+// Random, and so never used before. For free().
+char *sstable_new_name(void);
 
 // The suffixes of the blobs that tablet servers write, and the prefix of their logs' names.
 #define SSTABLE_SUFFIX ".sst"

@@ -64,6 +64,14 @@ void message_pack(buffer *out, const ProtobufCMessage *message) {
   protobuf_c_message_pack(message, buffer_extend(out, protobuf_c_message_get_packed_size(message)));
 }
 
+status *message_copy(arena *pool, const ProtobufCMessage *original, void *out) {
+  buffer packed = {0};
+  message_pack(&packed, original);
+  status *failure = message_unpack(pool, original->descriptor, buffer_bytes(&packed), out);
+  buffer_free(&packed);
+  return failure;
+}
+
 void *message_new(arena *pool, const ProtobufCMessageDescriptor *descriptor) {
   void *message = arena_allocate(pool, descriptor->sizeof_message);
   protobuf_c_message_init(descriptor, message);

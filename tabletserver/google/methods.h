@@ -26,3 +26,10 @@ blocking_method serve_sample_row_keys;
 blocking_method serve_create_table, serve_get_table, serve_list_tables, serve_update_table,
     serve_delete_table, serve_modify_column_families, serve_drop_row_range,
     serve_generate_consistency_token, serve_check_consistency, serve_get_operation;
+
+blocking_method serve_create_backup, serve_get_backup, serve_update_backup, serve_delete_backup,
+    serve_list_backups, serve_copy_backup, serve_restore_table, serve_get_backup_operation;
+
+// Replies with a long-running operation that has succeeded.
+void reply_with_finished(blocking_call *job, const char *name, const ProtobufCMessage *about,
+                         const ProtobufCMessage *result);

@@ -29,6 +29,13 @@ static const method ADMIN_METHODS[] = {
      serve_generate_consistency_token},
     {TABLE_METHOD("CheckConsistency"), ADMIN_DESCRIPTOR(check_consistency_request),
      serve_check_consistency},
+    {TABLE_METHOD("CreateBackup"), ADMIN_DESCRIPTOR(create_backup_request), serve_create_backup},
+    {TABLE_METHOD("GetBackup"), ADMIN_DESCRIPTOR(get_backup_request), serve_get_backup},
+    {TABLE_METHOD("UpdateBackup"), ADMIN_DESCRIPTOR(update_backup_request), serve_update_backup},
+    {TABLE_METHOD("DeleteBackup"), ADMIN_DESCRIPTOR(delete_backup_request), serve_delete_backup},
+    {TABLE_METHOD("ListBackups"), ADMIN_DESCRIPTOR(list_backups_request), serve_list_backups},
+    {TABLE_METHOD("CopyBackup"), ADMIN_DESCRIPTOR(copy_backup_request), serve_copy_backup},
+    {TABLE_METHOD("RestoreTable"), ADMIN_DESCRIPTOR(restore_table_request), serve_restore_table},
     {"/google.longrunning.Operations/GetOperation",
      &google__longrunning__get_operation_request__descriptor, serve_get_operation},
 };

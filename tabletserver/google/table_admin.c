@@ -1,13 +1,11 @@
 // Google's table administration. No server keeps any state for it: page tokens, consistency tokens
 // and the names of operations say all that another server needs to know.
-#include "common/base/escape.h"
 #include "tabletserver/google/methods.h"
 #include "tabletserver/google/table_wire.h"
 
 #include <inttypes.h>
 
 #define SCHEMA_VIEW ADMIN_CONSTANT(TABLE__VIEW__SCHEMA_VIEW)
-#define TYPE_URL(name) "type.googleapis.com/google.bigtable.admin.v2." name
 // An operation's name is its table's, and then this.
 #define OPERATION_SUFFIX "/operations/update"
 // A page of tables ends here, well short of the 4 MiB that clients accept.
@@ -74,31 +72,36 @@ status *serve_list_tables(blocking_call *job) {
   return NULL;
 }
 
-static Google__Protobuf__Any any_of(arena *pool, const char *type_url,
-                                    const ProtobufCMessage *message) {
+static Google__Protobuf__Any any_of(arena *pool, const ProtobufCMessage *message) {
   Google__Protobuf__Any any = GOOGLE__PROTOBUF__ANY__INIT;
-  any.type_url = (char *)type_url;
+  char *type_url = string_format("type.googleapis.com/%s", message->descriptor->name);
+  any.type_url = arena_copy_string(pool, type_url);
+  free(type_url);
   any.value.data = arena_allocate(pool, protobuf_c_message_get_packed_size(message));
   any.value.len = protobuf_c_message_pack(message, any.value.data);
   return any;
+}
+
+void reply_with_finished(blocking_call *job, const char *name, const ProtobufCMessage *about,
+                         const ProtobufCMessage *result) {
+  Google__Protobuf__Any metadata = any_of(&job->pool, about);
+  Google__Protobuf__Any response = any_of(&job->pool, result);
+  Google__Longrunning__Operation finished = GOOGLE__LONGRUNNING__OPERATION__INIT;
+  finished.name = (char *)name;
+  finished.metadata = &metadata;
+  finished.done = true;
+  finished.result_case = GOOGLE__LONGRUNNING__OPERATION__RESULT_RESPONSE;
+  finished.response = &response;
+  message_pack(&job->reply, &finished.base);
 }
 
 // Releases `table`.
 static void reply_with_operation(blocking_call *job, schema *table) {
   ADMIN_TYPE(UpdateTableMetadata) about = ADMIN_CONSTANT(UPDATE_TABLE_METADATA__INIT);
   about.name = (char *)table->name;
-  Table *result = table_to_wire(&job->pool, table, SCHEMA_VIEW);
-  Google__Protobuf__Any metadata = any_of(&job->pool, TYPE_URL("UpdateTableMetadata"), &about.base);
-  Google__Protobuf__Any response = any_of(&job->pool, TYPE_URL("Table"), &result->base);
-
-  Google__Longrunning__Operation finished = GOOGLE__LONGRUNNING__OPERATION__INIT;
-  finished.name = string_format("%s" OPERATION_SUFFIX, table->name);
-  finished.metadata = &metadata;
-  finished.done = true;
-  finished.result_case = GOOGLE__LONGRUNNING__OPERATION__RESULT_RESPONSE;
-  finished.response = &response;
-  message_pack(&job->reply, &finished.base);
-  free(finished.name);
+  char *name = string_format("%s" OPERATION_SUFFIX, table->name);
+  reply_with_finished(job, name, &about.base, &table_to_wire(&job->pool, table, SCHEMA_VIEW)->base);
+  free(name);
   schema_release(table);
 }
 
@@ -118,7 +121,7 @@ status *serve_get_operation(blocking_call *job) {
   bytes name = bytes_of_string(request->name), suffix = LITERAL(OPERATION_SUFFIX);
   if (name.size < suffix.size ||
       strcmp(request->name + name.size - suffix.size, OPERATION_SUFFIX) != 0) {
-    return status_new(STATUS_NOT_FOUND, "there is no operation %s", PRINTABLE(name));
+    return serve_get_backup_operation(job);
   }
   schema *table;
   name.size -= suffix.size;

@@ -48,10 +48,6 @@ struct sstable_writer {
   arena pool;
 };
 
-char *sstable_new_name(void) {
-  return string_format("%016" PRIx64 "%016" PRIx64 SSTABLE_SUFFIX, random_id(), random_id());
-}
-
 status *sstable_writer_open(store *storage, const char *name, const sstable_options *options,
                             sstable_writer **out) {
   const locality_group *group = schema_group(options->table, options->group_id);

@@ -1,6 +1,7 @@
 // Writes one SSTable. Needs only a store, and memory for one section. One thread at a time.
 #pragma once
 
+#include "common/model/tablet.h"
 #include "common/store/store.h"
 #include "tabletserver/lsm/sstable_format.h"
 
@@ -11,9 +12,6 @@ typedef struct sstable_options {
   uint32_t group_id;   // One of the table's groups.
   int64_t written_us, judged_us;
 } sstable_options;
-
-// A new random name, for free().
-char *sstable_new_name(void);
 
 MUST_USE status *sstable_writer_open(store *storage, const char *name,
                                      const sstable_options *options, sstable_writer **out);

@@ -9,6 +9,7 @@ from fixtures.security import Security, served_methods
 
 INSTANCE = "projects/local/instances/default"
 TABLE = f"{INSTANCE}/tables/t"
+BACKUP, GOOGLE_BACKUP = f"{INSTANCE}/backups/b", f"{INSTANCE}/clusters/c/backups/b"
 DATA, ADMIN = "stele.v1.Data/", "stele.v1.Admin/"
 GOOGLE, GOOGLE_ADMIN = (
     "google.bigtable.v2.Bigtable/",
@@ -53,6 +54,20 @@ RULES = {
     ADMIN + "ChangeUser": (ADMINS, {"user": "reader"}, "ALREADY_EXISTS"),
     ADMIN + "ChangeGrant": (OWNERS, {"table": TABLE, "user": "reader", "rights": 1}, "OK"),
     ADMIN + "ListUsers": (USERS, {}, "OK"),
+    ADMIN + "CreateBackup": (OWNERS, {"table": TABLE, "name": BACKUP}, "ALREADY_EXISTS"),
+    ADMIN + "GetBackup": (OWNERS, {"name": BACKUP}, "OK"),
+    ADMIN + "ListBackups": (USERS, {"instance": INSTANCE}, "OK"),
+    ADMIN + "UpdateBackup": (OWNERS, {"name": BACKUP}, "OK"),
+    ADMIN + "CopyBackup": (ADMINS, {"name": BACKUP, "target": BACKUP}, "ALREADY_EXISTS"),
+    ADMIN + "DeleteBackup": (ADMINS, {"name": BACKUP + "-absent"}, "NOT_FOUND"),
+    ADMIN + "RestoreBackup": (ADMINS, {"name": BACKUP, "target": TABLE}, "ALREADY_EXISTS"),
+    ADMIN + "DescribeBackup": (ADMINS, {"name": BACKUP}, "OK"),
+    ADMIN + "BeginUpload": (ADMINS, {}, "INVALID_ARGUMENT"),
+    ADMIN + "NoteArrival": (ADMINS, {"backup": BACKUP}, "ABORTED"),
+    ADMIN + "FinishUpload": (ADMINS, {}, "ABORTED"),
+    "stele.v1.BackupFiles/Inspect": (ADMINS, {"file": "0.sst"}, "DATA_LOSS"),
+    "stele.v1.BackupFiles/Read": (ADMINS, {"file": "../stele-store"}, "INVALID_ARGUMENT"),
+    "stele.v1.BackupFiles/Write": (ADMINS, {"file": "0.results"}, "INVALID_ARGUMENT"),
     "stele.v1.Master/Heartbeat": (SERVERS, {}, "FAILED_PRECONDITION"),
     "stele.v1.Master/AddFiles": (SERVERS, {}, "NOT_FOUND"),
     "stele.v1.Master/Commit": (SERVERS, {}, "FAILED_PRECONDITION"),
@@ -81,6 +96,21 @@ RULES = {
     GOOGLE_ADMIN + "DropRowRange": (OWNERS, {"name": TABLE}, "INVALID_ARGUMENT"),
     GOOGLE_ADMIN + "GenerateConsistencyToken": (MEMBERS, {"name": TABLE}, "OK"),
     GOOGLE_ADMIN + "CheckConsistency": (MEMBERS, {"name": TABLE}, "INVALID_ARGUMENT"),
+    GOOGLE_ADMIN + "CreateBackup": (
+        OWNERS,
+        {"parent": f"{INSTANCE}/clusters/c", "backup_id": "b", "backup": {"source_table": TABLE}},
+        "ALREADY_EXISTS",
+    ),
+    GOOGLE_ADMIN + "GetBackup": (OWNERS, {"name": GOOGLE_BACKUP}, "OK"),
+    GOOGLE_ADMIN + "ListBackups": (USERS, {"parent": f"{INSTANCE}/clusters/-"}, "OK"),
+    GOOGLE_ADMIN + "UpdateBackup": (
+        OWNERS,
+        {"backup": {"name": GOOGLE_BACKUP}, "update_mask": {"paths": ["expire_time"]}},
+        "OK",
+    ),
+    GOOGLE_ADMIN + "DeleteBackup": (ADMINS, {"name": GOOGLE_BACKUP + "-absent"}, "NOT_FOUND"),
+    GOOGLE_ADMIN + "CopyBackup": (ADMINS, {}, "INVALID_ARGUMENT"),
+    GOOGLE_ADMIN + "RestoreTable": (ADMINS, {}, "INVALID_ARGUMENT"),
     "google.longrunning.Operations/GetOperation": (
         MEMBERS,
         {"name": f"{TABLE}/operations/update"},
@@ -129,6 +159,7 @@ def test_rights_hold_on_every_server(supervisor, make_cluster):
     cli = cluster.cli
     cli("table", "create", "t", "--family", "a", "--family", "secret", "--protect")
     cli("set", "t", "r", "a:q=open", "secret:q=hidden")
+    cli("backup", "create", "t", "b")
     security.add_user(cli, "outsider")
     security.add_user(cli, "reader", "read t")
     security.add_user(cli, "writer", "write t")
@@ -149,6 +180,13 @@ def test_rights_hold_on_every_server(supervisor, make_cluster):
         for kind, (allowed, fields) in OPERATIONS.items():
             result = caller.execute({**tablet, "kind": kind, **fields})
             assert result.code == (0 if user in allowed else PERMISSION_DENIED), (user, kind)
+
+    for user in ("reader", "owner"):
+        caller = security.caller(front.address, user)
+        [listed] = caller.call(ADMIN + "ListBackups", {"instance": INSTANCE})
+        assert len(listed.backups) == (user == "owner")
+        code = caller.code(ADMIN + "DeleteBackup", {"name": BACKUP})
+        assert code == ("OK" if user == "owner" else "PERMISSION_DENIED")
 
     # Only a server may say for whom it speaks.
     admin_id = int(cli.json("user", "credentials", "admin")[0]["id"], 16)

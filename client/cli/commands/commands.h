@@ -14,6 +14,8 @@ command_function run_set, run_delete, run_increment, run_aggregate, run_append, 
 command_function run_import, run_export;
 command_function run_tablets, run_split, run_merge, run_move, run_flush, run_compact, run_servers,
     run_drain, run_check;
+command_function run_backup_create, run_backup_list, run_backup_restore, run_backup_delete,
+    run_backup_copy;
 command_function run_security_init, run_user_create, run_user_list, run_user_delete, run_user_token,
     run_user_certificate, run_user_credentials, run_user_revoke, run_grant, run_revoke;
 command_function run_status, run_top;

@@ -180,7 +180,7 @@ def test_bad_requests_name_their_fault_and_change_nothing(api, table):
         (lambda: admin.drop_row_range({"name": table}), INVALID, "row_key_prefix"),
         (lambda: admin.list_tables({"parent": api.parent, "page_size": -1}), INVALID, "page_size"),
         (lambda: admin.get_table(name=table + "x"), exceptions.NotFound, "tx"),
-        (lambda: admin.list_backups(parent=api.parent + "/clusters/-"), UNIMPLEMENTED, "Backups"),
+        (lambda: admin.undelete_table(name=table), UNIMPLEMENTED, "UndeleteTable"),
     ]:
         with pytest.raises(error, match=text):
             call()
