@@ -53,6 +53,8 @@ def test_nothing_is_lost_revived_or_reordered(supervisor, zookeeper, make_cluste
     cluster.start()
     load.stop()
     cluster.cli("check")
+    for table in ("list", "registers"):
+        cluster.cli("compact", table)
 
     verdict = json.loads(supervisor.run(checker, load.history, timeout=None).stdout)
     assert verdict["checked operations"] > counts["row operations"]

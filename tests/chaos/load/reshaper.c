@@ -6,6 +6,9 @@ enum { MAX_TABLETS = 8 };
 
 #define RESHAPE_REST_US (150 * MILLISECOND_US)
 
+// A reshape needs a calm moment, which it may not get; the next is then tried.
+static const stele_call BRIEF_CALL = {.timeout_us = 10 * SECOND_US};
+
 typedef enum reshape_kind { SPLIT, MERGE, MOVE, FLUSH, COMPACT, KIND_COUNT } reshape_kind;
 
 static const char *const KIND_NAMES[] = {"splits", "merges", "moves", "flushes", "compactions"};
@@ -26,7 +29,7 @@ static stele_error *move_somewhere(reshaper *self, stele_table *table, stele_byt
   *attempted = cluster->server_count > 0;
   if (*attempted) {
     const stele_server *target = &cluster->servers[rng_below(&self->source, cluster->server_count)];
-    error = stele_table_move(table, row, target->address, NULL);
+    error = stele_table_move(table, row, target->address, &BRIEF_CALL);
   }
   stele_free(cluster);
   return error;
@@ -39,17 +42,18 @@ static stele_error *split_or_merge(reshaper *self, stele_table *table, reshape_k
   run_expect_success(stele_table_tablets(table, NULL, &tablets, &count), "listing the tablets");
   stele_error *error = NULL;
   *attempted = kind == SPLIT ? count < MAX_TABLETS : count > 1;
-  if (*attempted && kind == SPLIT) error = stele_table_split(table, row, NULL);
+  if (*attempted && kind == SPLIT) error = stele_table_split(table, row, &BRIEF_CALL);
   if (*attempted && kind == MERGE) {
     const stele_tablet *right = &tablets[1 + rng_below(&self->source, count - 1)];
-    error = stele_table_merge(table, right->range.start, NULL);
+    error = stele_table_merge(table, right->range.start, &BRIEF_CALL);
   }
   stele_free(tablets);
   return error;
 }
 
-// The server may die first, or the master may have merged the tablets by itself.
-static bool is_lost_race(reshape_kind kind, stele_code code) {
+static bool is_excusable(reshape_kind kind, stele_code code) {
+  if (code == STELE_DEADLINE_EXCEEDED || code == STELE_OUTCOME_UNKNOWN) return true;
+  // The server may die first, or the master may have merged the tablets by itself.
   return (kind == MOVE || kind == MERGE) &&
          (code == STELE_NOT_FOUND || code == STELE_FAILED_PRECONDITION || code == STELE_ABORTED);
 }
@@ -61,11 +65,11 @@ static void reshape(reshaper *self, reshape_kind kind) {
   stele_bytes row = stele_text(key.text);
 
   bool attempted = true;
-  stele_error *error = kind == FLUSH     ? stele_table_flush(table, NULL)
-                       : kind == COMPACT ? stele_table_compact(table, NULL)
+  stele_error *error = kind == FLUSH     ? stele_table_flush(table, &BRIEF_CALL)
+                       : kind == COMPACT ? stele_table_compact(table, &BRIEF_CALL)
                        : kind == MOVE    ? move_somewhere(self, table, row, &attempted)
                                          : split_or_merge(self, table, kind, row, &attempted);
-  if (is_lost_race(kind, stele_error_code(error))) {
+  if (is_excusable(kind, stele_error_code(error))) {
     log_info("one of the %s of %s: %s", KIND_NAMES[kind], name, stele_error_message(error));
     stele_error_free(error);
     return;
