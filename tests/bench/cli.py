@@ -79,7 +79,7 @@ class Bench:
     def write_csv(self, path: Path, rows: int, order: str) -> None:
         """Values are base64 of random bytes, which Snappy cannot shrink."""
         stride = 1 if order == "sorted" else 2_654_435_761  # A prime, so every key comes once.
-        noise = base64.b64encode(os.urandom(16 << 20))
+        noise = base64.b64encode(os.urandom(self.value_bytes + (1 << 20)))
         with path.open("wb") as file:
             file.write(b"row,f:v\n")
             for row in range(rows):
