@@ -71,16 +71,34 @@ static double size_of(const tree_file *file) {
   return (double)MAX_OF(file->ref.bytes, LEAST_FILE_BYTES);
 }
 
+// A layer is one file, or those of one bulk load: they share a sequence number and no rows, so a
+// read meets only one of them.
+static bool ends_layer(file_run run, size_t at) {
+  uint64_t sequence = run.files[at]->ref.sequence;
+  return sequence == 0 || at + 1 == run.count || sequence != run.files[at + 1]->ref.sequence;
+}
+
+static size_t count_layers(file_run run) {
+  size_t layers = 0;
+  for (size_t i = 0; i < run.count; i++) layers += ends_layer(run, i);
+  return layers;
+}
+
 static void plan_by_size(compaction_plan *best, file_run run) {
-  size_t count = 0;
-  double newer = 0;
+  size_t all_layers = count_layers(run), layers = 0, by_size = 0, by_number = 0;
+  double newer = 0, layer_size = 0;
   for (size_t i = 0; i < run.count; i++) {
-    if (i + 1 >= MIN_MERGE_FILES && newer >= SIZE_RATIO * size_of(run.files[i])) count = i + 1;
-    newer += size_of(run.files[i]);
+    layer_size += size_of(run.files[i]);
+    if (!ends_layer(run, i)) continue;
+    if (++layers >= MIN_MERGE_FILES && newer >= SIZE_RATIO * layer_size) by_size = i + 1;
+    if (all_layers > MAX_GROUP_FILES && layers == all_layers - MAX_GROUP_FILES + MIN_MERGE_FILES) {
+      by_number = i + 1;
+    }
+    newer += layer_size;
+    layer_size = 0;
   }
-  if (count == 0 && run.count > MAX_GROUP_FILES)
-    count = run.count - MAX_GROUP_FILES + MIN_MERGE_FILES;
-  if (count > 0) propose(best, newest(run, count), run.count, false);
+  size_t count = by_size ? by_size : by_number;
+  if (count > 0) propose(best, newest(run, count), all_layers, false);
 }
 
 // ---- Reads that lose time
@@ -243,9 +261,9 @@ compaction_plan plan_compaction(const tree_version *state, int64_t now_us, int64
 size_t plan_backlog(const tree_version *state) {
   size_t most = 0;
   for (size_t first = 0; first < state->files.count;) {
-    size_t count = sound_run_from(state, first).count;
-    most = MAX_OF(most, count);
-    first += MAX_OF(count, 1);
+    file_run run = sound_run_from(state, first);
+    most = MAX_OF(most, count_layers(run));
+    first += MAX_OF(run.count, 1);
   }
   return most;
 }

@@ -15,7 +15,7 @@ typedef struct compaction_plan {
 // `quiet_us` is how long ago the tree was last flushed.
 compaction_plan plan_compaction(const tree_version *state, int64_t now_us, int64_t quiet_us,
                                 uint64_t room_bytes);
-// The number of sound files in the group that has the most.
+// The number of sound files in the group that has the most. Those of a bulk load count as one.
 size_t plan_backlog(const tree_version *state);
 // Whether a memtable that is not full should be flushed all the same.
 bool plan_early_flush(const tree_memtable *memory, int64_t now_us);

@@ -92,6 +92,10 @@ size_t sstable_writer_memory_bytes(const sstable_writer *writer) {
   return writer->data.out.capacity + writer->unwritten.capacity + writer->root.out.capacity;
 }
 
+uint64_t sstable_writer_stored_bytes(const sstable_writer *writer) {
+  return writer->appended_bytes + writer->unwritten.size;
+}
+
 // ---- The summary
 
 static family_tally *tally_of(sstable_writer *writer, uint32_t family_id) {

@@ -18,6 +18,8 @@ MUST_USE status *sstable_writer_open(store *storage, const char *name,
 // Records come in the order of record.h. After a failure the writer can only be abandoned.
 MUST_USE status *sstable_writer_add(sstable_writer *writer, const record *added);
 size_t sstable_writer_memory_bytes(const sstable_writer *writer);
+// The file so far, without the open section.
+uint64_t sstable_writer_stored_bytes(const sstable_writer *writer);
 // Makes the file durable. Frees the writer; on failure the file is deleted.
 MUST_USE status *sstable_writer_finish(sstable_writer *writer);
 // Frees the writer and deletes the file.

@@ -4,7 +4,6 @@
 #include "common/wire/load_wire.h"
 #include "tabletserver/lsm/sstable_writer.h"
 
-#define LEAST_SET_BYTES MIB
 // So that the list of the files, with their keys, fits a message and a record of the catalog.
 #define MAX_LIST_BYTES (64 * MIB)
 #define LIST_ENTRY_BYTES 256
@@ -24,8 +23,9 @@ struct load_builder {
   bool *used_families;   // By their places in the schema.
   group_output *outputs; // Likewise.
 
-  uint64_t pass, set_bytes;
-  buffer last_key; // The pass's last cell without its value, or empty.
+  uint64_t pass;
+  uint64_t set_bytes; // Stored, so a set grows a section at a time.
+  buffer last_key;    // The pass's last cell without its value, or empty.
   ARRAY(file_ref) files;
   ARRAY(lsm_file_hold *) holds;
   size_t list_bytes, charged_bytes;
@@ -136,7 +136,7 @@ static status *follow_order(load_builder *self, const load_cell *next) {
       return status_new(STATUS_INVALID_ARGUMENT, "a cell of row '%s' is out of order",
                         PRINTABLE(next->row));
     }
-    bool is_full = self->set_bytes >= MAX_OF(self->table->split_bytes / 2, LEAST_SET_BYTES);
+    bool is_full = self->set_bytes >= self->table->split_bytes / 2;
     if (is_full && !bytes_equal(last.row, next->row)) TRY(finish_set(self));
   }
   load_cell key = *next;
@@ -160,9 +160,10 @@ static status *add_cells(load_builder *self, bytes cells, const schema *writable
     if (!output->writer) TRY(start_file(self, output, owner->group_id, next.row));
     // The reference to the file gives the true sequence number.
     cell_key key = {owner->id, ENTRY_CELL, next.qualifier, next.timestamp_us};
+    uint64_t before_bytes = sstable_writer_stored_bytes(output->writer);
     TRY(sstable_writer_add(output->writer, &(record){next.row, key, 1, next.value}));
     buffer_assign(&output->last_row, next.row);
-    self->set_bytes += load_cell_size(&next);
+    self->set_bytes += sstable_writer_stored_bytes(output->writer) - before_bytes;
   }
   return in.failed ? status_new(STATUS_INVALID_ARGUMENT, "a cell of the load is cut short") : NULL;
 }

@@ -89,3 +89,23 @@ def test_it_needs_write_access_to_each_family(supervisor):
     assert [(cell["row"], cell["family"]) for cell in server.cli.json("scan", "t")] == [
         ("partial", "a")
     ]
+
+
+def test_a_large_load_is_split_up_and_not_rewritten(standalone, stele, tmp_path):
+    stele("table", "create", "large", "--family", "f", "--split-size", "2MiB")
+    dice = random.Random(2)
+    records = tmp_path / "records.csv"
+    records.write_text(
+        "id,f:v\n" + "".join(f"{key:05},{dice.randbytes(4000).hex()}\n" for key in range(1200))
+    )
+    stele("import", "large", records, *RECORDS, "--bulk")
+    loaded = set(sstables(standalone))
+    assert len(loaded) >= 5
+
+    def is_split_up():
+        sizes = [tablet["bytes"] for tablet in stele.json("tablets", "large")]
+        return min(sizes) > 0 and max(sizes) <= 2 << 20
+
+    wait_until(is_split_up, "the tablets to split")
+    assert len(loaded & set(sstables(standalone))) > len(loaded) / 2
+    assert stele("count", "large").stdout.strip() == "1200"

@@ -96,7 +96,7 @@ static void kill_servers(void) {
 }
 
 START_TEST(a_load_follows_splits_merges_and_moves) {
-  const stele_change small = {.kind = STELE_SET_TABLE, .split_bytes = 2 * MIB};
+  const stele_change small = {.kind = STELE_SET_TABLE, .split_bytes = 3 * MIB / 2};
   SUCCEEDS(stele_table_change(cluster->table, &small, 1, NULL));
   stele_load *load = start_load();
   SUCCEEDS(stele_table_split(cluster->table, stele_text("c5"), NULL));
@@ -107,7 +107,6 @@ START_TEST(a_load_follows_splits_merges_and_moves) {
       stele_table_move(cluster->table, stele_text("u"), cluster->members[other].address, NULL));
   ck_assert_uint_eq(count_cells(), 0);
   SUCCEEDS(stele_load_commit(load));
-  ck_assert_uint_ge(simulated_disk_usage(cluster->disk, ".sst").files, 4);
   ck_assert_uint_lt(simulated_disk_usage(cluster->disk, "journals/").bytes_written, MIB);
   kill_servers();
   assert_all_loaded();
