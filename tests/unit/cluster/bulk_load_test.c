@@ -4,6 +4,8 @@
 #include "client/library/library.h"
 #include "common/base/random.h"
 #include "common/lease/local_faults.h"
+#include "common/rpc/client.h"
+#include "common/wire/catalog_wire.h"
 #include "common/wire/load_wire.h"
 #include "local_cluster.h"
 
@@ -172,6 +174,33 @@ START_TEST(a_load_whose_server_lost_its_lease_is_refused) {
   assert_no_trace();
 }
 
+// What a request that was long on its way would ask, when the collector may have been first.
+START_TEST(the_master_takes_no_files_from_a_dead_server) {
+  stele_cluster *before = NULL;
+  SUCCEEDS(stele_list_servers(cluster->client, NULL, &before));
+  kill_servers();
+  ck_assert_uint_eq(count_cells(), 0);
+  stele_schema *table = NULL;
+  SUCCEEDS(stele_table_describe(cluster->table, NULL, &table));
+
+  arena pool = {0};
+  file_ref gone = {"collected.sst", {LITERAL("a"), LITERAL("z")}, .sequence = 1};
+  Stele__V1__AddFilesRequest late = STELE__V1__ADD_FILES_REQUEST__INIT;
+  late.server = (char *)before->servers[0].name;
+  late.table_id = table->id;
+  late.files = manifest_to_wire(&pool, &(manifest){.files = &gone, .file_count = 1});
+  rpc_client *calls = rpc_client_new();
+  Stele__V1__Done *reply;
+  ASSERT_FAILS(rpc_invoke(calls, cluster->members[MASTER].address, ADD_FILES_METHOD, &late.base,
+                          deadline_after(MINUTE_US), &pool, &stele__v1__done__descriptor, &reply),
+               STATUS_ABORTED, "lost its lease");
+  rpc_client_free(calls);
+  arena_free(&pool);
+  stele_free(table);
+  stele_free(before);
+  assert_no_trace();
+}
+
 START_TEST(a_load_into_a_dropped_family_is_refused) {
   stele_load *load = start_load();
   const stele_change drop = {.kind = STELE_DROP_FAMILY, .name = "b"};
@@ -256,6 +285,7 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_load_that_is_abandoned_or_has_a_bad_row_leaves_no_trace, 0, 2);
   tcase_add_test(tests, a_load_whose_server_is_killed_leaves_no_trace);
   tcase_add_test(tests, a_load_whose_server_lost_its_lease_is_refused);
+  tcase_add_test(tests, the_master_takes_no_files_from_a_dead_server);
   tcase_add_test(tests, a_load_into_a_dropped_family_is_refused);
   tcase_add_loop_test(tests, a_commit_rides_out_a_crash_of_the_master, 0, 4);
   tcase_add_test(tests, the_server_checks_every_cell_itself);
