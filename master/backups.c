@@ -89,6 +89,10 @@ static status *check_new_backup(const leader *self, const char *name, int64_t ex
   return backup_named(self, name) ? backup_already_exists(name) : NULL;
 }
 
+static bytes instance_of(const char *valid_name, const char *label) {
+  return bytes_of(valid_name, (size_t)(table_short_name(valid_name) - valid_name) - strlen(label));
+}
+
 static void capture_tablets(arena *pool, const catalog_table *table,
                             Stele__V1__BackupImage *image) {
   image->n_tablets = table->tablets.count;
@@ -114,6 +118,9 @@ status *begin_create_backup(leader *self, request *call) {
   TRY(find_table(self, asked->table, &table));
   if (!caller_administers(call, table->id)) return not_an_admin(call, asked->table);
   TRY(check_new_backup(self, asked->name, asked->expire_us));
+  if (!bytes_equal(instance_of(asked->name, "backups/"), instance_of(asked->table, "tables/"))) {
+    return status_new(STATUS_INVALID_ARGUMENT, "a backup must be in the instance of its table");
+  }
 
   Stele__V1__Backup about = STELE__V1__BACKUP__INIT;
   about.name = asked->name;
@@ -154,7 +161,7 @@ status *answer_list_backups(leader *self, request *call) {
   Stele__V1__ListBackupsResponse *reply =
       message_new(&call->pool, &stele__v1__list_backups_response__descriptor);
   reply->backups = ARENA_NEW(&call->pool, Stele__V1__Backup *, self->state->backups.count + 1);
-  char *prefix = string_format("%s/backups/", asked->instance);
+  char *prefix = string_format("%s%s", asked->instance, *asked->instance ? "/backups/" : "");
   MAP_FOREACH (catalog_backup, each, &self->state->backups) {
     if (bytes_has_prefix(bytes_of_string(each->image->about->name), bytes_of_string(prefix)) &&
         caller_administers(call, each->image->schema->table_id)) {

@@ -104,6 +104,7 @@ static status *inspect(leader *active, inspection *seen, Stele__V1__CheckRespons
   mutex_lock(&active->lock);
   MAP_FOREACH (catalog_table, table, &active->state->tables) inspect_table(seen, table);
   MAP_FOREACH (catalog_backup, each, &active->state->backups) inspect_backup(seen, each->image);
+  reply->backup_count = active->state->backups.count;
   reply->table_count = active->state->tables.count;
   reply->tablet_count = active->state->tablets.count;
   reply->file_count = active->state->files.count;

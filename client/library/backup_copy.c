@@ -23,6 +23,8 @@ typedef struct transfer {
   const char *server;
   Stele__V1__BackupImage *image;  // As the directory has it, or will.
   Stele__V1__BackupImage *placed; // In an upload: as the cluster has it, file for file.
+  string_list *faults;            // In a check.
+  map sound;                      // In a check: the files that have passed, by name.
 } transfer;
 
 static status *ask_master(transfer *self, const char *method, const ProtobufCMessage *request,
@@ -92,7 +94,7 @@ static status *for_each_file(transfer *self, file_step *step) {
     for (int retries = 0; is_passing(failure) && retries < MAX_RETRIES; retries++) {
       status_free(failure);
       sleep_us(FIRST_PAUSE_US << retries);
-      TRY(choose_server(self));
+      self->server = NULL;
       failure = step(self, i, true);
     }
     TRY(failure);
@@ -149,11 +151,17 @@ static void list_files(arena *pool, Stele__V1__BackupImage *image) {
   map_free(&names);
 }
 
-static status *download(transfer *self, const char *path) {
+static status *describe(transfer *self) {
   Stele__V1__BackupRequest request = backup_request(self->name, "", 0);
   TRY(ask_master(self, ADMIN_METHOD("DescribeBackup"), &request.base,
                  &stele__v1__backup_image__descriptor, &self->image));
   TRY(backup_image_validate(self->image));
+  list_files(&self->pool, self->image);
+  return NULL;
+}
+
+static status *download(transfer *self, const char *path) {
+  TRY(describe(self));
   self->image->about->name = (char *)self->name;
   self->image->about->expire_us = 0;
   TRY(backup_directory_open(path, true, &self->directory));
@@ -170,7 +178,6 @@ static status *download(transfer *self, const char *path) {
     return status_new(STATUS_ALREADY_EXISTS, "%s holds another backup called '%s'", path,
                       short_name);
   }
-  list_files(&self->pool, self->image);
   TRY(for_each_file(self, download_file));
   TRY(backup_directory_sync(path));
   return backup_directory_write(self->directory, self->image);
@@ -220,7 +227,9 @@ static status *upload_file(transfer *self, size_t position, bool is_retry) {
   const Stele__V1__BackupFile *local = self->image->files[position];
   const Stele__V1__BackupFile *file = self->placed->files[position];
   if (file->arrived) {
-    return status_wrap(check_remote_file(self, file), "a file that was copied in earlier");
+    return status_wrap(check_remote_file(self, file),
+                       "a file that came with an earlier copy; delete the backups that share it, "
+                       "and copy them in again");
   }
   TRY(check_local_file(self, local));
   TRY(send_file(self, local->name, file->name));
@@ -264,4 +273,42 @@ status *backup_download(stele_client *client, const char *name, const char *path
 status *backup_upload(stele_client *client, const char *name, const char *path,
                       const stele_call *call, stele_copy_report *report) {
   return run_transfer((transfer){client, call, name, .report = report}, upload, path);
+}
+
+// ---- Checking
+
+static status *verify_file(transfer *self, size_t position, bool is_retry) {
+  (void)is_retry;
+  char *name = self->image->files[position]->name;
+  if (map_get(&self->sound, bytes_of_string(name))) return NULL;
+  Stele__V1__BackupFile *found;
+  status *failure = inspect(self, name, &found);
+  if (!failure) map_put(&self->sound, bytes_of_string(name), name);
+  if (!status_is(failure, STATUS_DATA_LOSS)) return failure;
+  // A backup that has just been deleted takes its files along.
+  Stele__V1__Backup *still;
+  status *gone = admin_get_backup(self->client->routes, self->name,
+                                  limits_of(self->client, self->call), &self->pool, &still);
+  if (!gone) ARRAY_PUSH(self->faults, string_format("%s: %s", self->name, status_message(failure)));
+  status_free(failure);
+  return gone;
+}
+
+status *backups_verify(stele_client *client, const stele_call *call, string_list *faults) {
+  transfer self = {client, call, .report = &(stele_copy_report){0}, .faults = faults};
+  Stele__V1__ListBackupsResponse *all;
+  status *failure =
+      admin_list_backups(client->routes, "", limits_of(client, call), &self.pool, &all);
+  for (size_t i = 0; !failure && i < all->n_backups; i++) {
+    if (all->backups[i]->incomplete) continue;
+    self.name = all->backups[i]->name;
+    failure = describe(&self);
+    if (!failure) failure = for_each_file(&self, verify_file);
+    if (!status_is(failure, STATUS_NOT_FOUND)) continue;
+    status_free(failure);
+    failure = NULL;
+  }
+  map_free(&self.sound);
+  arena_free(&self.pool);
+  return failure;
 }

@@ -1,7 +1,7 @@
 // Administration of tablets and servers, and the check of a whole cluster.
 #include "client/core/admin.h"
 #include "client/core/tablet_walk.h"
-#include "client/library/library.h"
+#include "client/library/backup_copy.h"
 #include "common/base/escape.h"
 #include "common/base/random.h"
 #include "common/wire/catalog_wire.h"
@@ -235,6 +235,7 @@ stele_error *stele_check(stele_client *client, const stele_call *call,
 
   verification check = {0};
   failure = verify_tables(client->routes, &check, limits);
+  if (!failure && reply->backup_count) failure = backups_verify(client, call, &check.faults);
   size_t count = reply->n_faults + check.faults.count;
   const char **faults = ARENA_NEW(&pool, const char *, count);
   for (size_t i = 0; i < reply->n_faults; i++) faults[i] = reply->faults[i];

@@ -124,6 +124,9 @@ def test_the_collector_spares_files_until_their_backup_goes(standalone):
     file.rename(file.with_suffix(".away"))
     assert f"backups/b: missing file {file.name}" in stele("check", expect=NO).stdout
     file.with_suffix(".away").rename(file)
+    flip_a_byte(file)
+    assert file.name in stele("check", expect=NO).stdout
+    flip_a_byte(file)
 
     script(stele, "backup restore b t", "backup delete b --yes")
     assert [cell["value"] for cell in stele.json("scan", "t")] == ["kept"]
@@ -187,3 +190,23 @@ def test_copies_are_incremental_and_resume_and_refuse_damage(supervisor, standal
     assert {path.name for path in sstables(directory)} == copied
     other.stop()
     assert "holds a database" in refusal(stele, "copy", "two", "--to", other.store)
+
+
+def test_an_upload_rides_out_a_crash_of_its_server(supervisor, standalone, tmp_path):
+    stele, directory, rows = standalone.cli, tmp_path / "backups", range(10, 50)
+    script(
+        stele,
+        "table create t --family f " + " ".join(f"--split {row}" for row in rows),
+        *(f"set t {row} f:q={row}" for row in rows),
+        "backup create t b",
+        f"backup copy b --to {directory}",
+    )
+    other = Standalone(supervisor, tmp_path / "other").start()
+    upload = other.cli.spawn("backup", "copy", "b", "--from", directory)
+    wait_until(lambda: len(sstables(other.store)) > 2, "the first files", longest_pause=0.002)
+    other.kill()
+    other.start()
+    assert upload.wait() == 0, upload.log()
+    script(other.cli, "backup restore b t", "check")
+    assert other.cli.json("export", "t") == stele.json("export", "t")
+    wait_until(lambda: len(sstables(other.store)) == len(rows), "a half-written file to go")

@@ -1,11 +1,13 @@
 """The RADOS store, on a real Ceph."""
 
+import random
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
 
-from fixtures import BUILD, Cluster, Dialogue, Supervisor, wait_until
+from fixtures import BUILD, Cluster, Dialogue, Standalone, Supervisor, wait_until
 from fixtures.ceph import Ceph
 
 MIB = 1 << 20
@@ -196,3 +198,18 @@ def test_a_cluster_survives_killed_servers(
     cluster.start()
     assert cluster.cli("scan", "t").stdout == before
     cluster.cli("check")
+
+
+def test_a_table_moves_from_standalone_to_ceph(
+    make_cluster: Callable[..., Cluster], ceph: Ceph, standalone: Standalone, tmp_path: Path
+) -> None:
+    large, directory = tmp_path / "large", tmp_path / "backups"
+    large.write_bytes(random.Random(1).randbytes(9 << 20))
+    standalone.cli("table", "create", "t", "--family", "f")
+    standalone.cli("set", "t", "r", f"f:q={large}", "--from-file")
+    standalone.cli("backup", "create", "t", "b")
+    standalone.cli("backup", "copy", "b", "--to", directory)
+    stele = make_cluster(tablet_servers=1, store=ceph.new_store(), env=ceph.env).cli
+    stele("backup", "copy", "b", "--from", directory)
+    stele("backup", "restore", "b", "t")
+    assert stele.json("export", "t") == standalone.cli.json("export", "t")
