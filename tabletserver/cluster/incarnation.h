@@ -36,6 +36,6 @@ MUST_USE status *incarnation_call_master(incarnation *self, const char *method,
                                          const ProtobufCMessageDescriptor *reply_type, void *reply);
 
 // The bodies of the three threads.
-void follow_master(void *self);
-void commit_tablets(void *self);
-void keep_house(void *self);
+void follow_master(void *argument);
+void commit_tablets(void *argument);
+void keep_house(void *argument);
