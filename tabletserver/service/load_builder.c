@@ -153,6 +153,7 @@ static status *add_cells(load_builder *self, bytes cells, const schema *writable
   for (load_cell next; load_cell_next(&in, &next);) {
     if (!owner || owner->id != next.family_id) {
       TRY(find_family(self, writable, next.family_id, &owner));
+      INVARIANT(owner);
       output = &self->outputs[schema_group(self->table, owner->group_id) - self->table->groups];
     }
     TRY(load_cell_validate(self->table, owner, &next));
