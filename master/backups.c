@@ -43,6 +43,7 @@ static status *find_backup(const leader *self, const request *call, const char *
 static status *find_whole_backup(const leader *self, const request *call, const char *name,
                                  Stele__V1__BackupImage **out) {
   TRY(find_backup(self, call, name, out));
+  INVARIANT(*out);
   if (!(*out)->about->incomplete) return NULL;
   return status_new(STATUS_FAILED_PRECONDITION,
                     "backup '%s' is incomplete; copy it in again to finish it",
@@ -50,8 +51,9 @@ static status *find_whole_backup(const leader *self, const request *call, const 
 }
 
 static status *answer_with_backup(leader *self, request *call, const char *name) {
-  Stele__V1__BackupImage *image;
+  Stele__V1__BackupImage *image = NULL;
   TRY(find_backup(self, call, name, &image));
+  INVARIANT(image);
   call->reply = &image->about->base;
   return NULL;
 }
@@ -143,7 +145,7 @@ status *answer_get_backup(leader *self, request *call) {
 
 status *answer_describe_backup(leader *self, request *call) {
   const Stele__V1__BackupRequest *asked = call->message;
-  Stele__V1__BackupImage *image;
+  Stele__V1__BackupImage *image = NULL;
   TRY(find_whole_backup(self, call, asked->name, &image));
   call->reply = &image->base;
   return NULL;
@@ -187,8 +189,9 @@ static status *store_variant(leader *self, request *call, const Stele__V1__Backu
 status *begin_update_backup(leader *self, request *call) {
   const Stele__V1__BackupRequest *asked = call->message;
   if (!catalog_remembers_request(self->state, asked->request_id)) {
-    Stele__V1__BackupImage *image;
+    Stele__V1__BackupImage *image = NULL;
     TRY(find_backup(self, call, asked->name, &image));
+    INVARIANT(image);
     TRY(expiry_validate(asked->expire_us));
     TRY(store_variant(self, call, image, *image->about));
   }
@@ -198,7 +201,7 @@ status *begin_update_backup(leader *self, request *call) {
 status *begin_copy_backup(leader *self, request *call) {
   const Stele__V1__BackupRequest *asked = call->message;
   if (!catalog_remembers_request(self->state, asked->request_id)) {
-    Stele__V1__BackupImage *image;
+    Stele__V1__BackupImage *image = NULL;
     TRY(find_whole_backup(self, call, asked->name, &image));
     TRY(check_new_backup(self, asked->target, asked->expire_us));
     Stele__V1__Backup about = *image->about;
@@ -214,7 +217,7 @@ status *begin_delete_backup(leader *self, request *call) {
   const Stele__V1__BackupRequest *asked = call->message;
   call->reply = message_new(&call->pool, &stele__v1__done__descriptor);
   if (catalog_remembers_request(self->state, asked->request_id)) return NULL;
-  Stele__V1__BackupImage *image;
+  Stele__V1__BackupImage *image = NULL;
   TRY(find_backup(self, call, asked->name, &image));
   buffer record = {0};
   record_dropped_backup(&record, asked->name);
@@ -249,7 +252,7 @@ static status *record_restored_table(buffer *record, arena *pool,
 status *begin_restore_backup(leader *self, request *call) {
   const Stele__V1__BackupRequest *asked = call->message;
   if (!catalog_remembers_request(self->state, asked->request_id)) {
-    Stele__V1__BackupImage *image;
+    Stele__V1__BackupImage *image = NULL;
     TRY(find_whole_backup(self, call, asked->name, &image));
     TRY(table_name_validate(asked->target));
     if (catalog_table_named(self->state, asked->target)) {

@@ -17,6 +17,8 @@ typedef struct backup_path {
   const char *name; // Ours. NULL in the path of a cluster.
 } backup_path;
 
+static const backup_path NO_PATH = {"", "", NULL};
+
 static char *joined(arena *pool, const char *first, const char *second, const char *third) {
   char *text = string_format("%s%s%s", first, second, third);
   char *copy = arena_copy_string(pool, text);
@@ -25,6 +27,7 @@ static char *joined(arena *pool, const char *first, const char *second, const ch
 }
 
 static status *parse_cluster(arena *pool, const char *parent, backup_path *out) {
+  *out = NO_PATH;
   const char *cluster = strrchr(parent, '/');
   bytes label = LITERAL("/clusters");
   size_t before = cluster ? (size_t)(cluster - parent) : 0;
@@ -57,6 +60,7 @@ static const char *without_suffix(arena *pool, bytes text, const char *suffix) {
 }
 
 static status *parse_backup(arena *pool, const char *name, backup_path *out) {
+  *out = NO_PATH;
   const char *id = strrchr(name, '/');
   const char *parent =
       id ? without_suffix(pool, bytes_of(name, (size_t)(id - name)), "/backups") : NULL;

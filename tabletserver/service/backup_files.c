@@ -101,6 +101,7 @@ static status *take_upload(backup_files *service, const Stele__V1__FilePiece *as
   if (*out && (*out)->size == asked->offset) return NULL;
   if (*out || asked->offset > 0) {
     if (*out) upload_free(*out);
+    *out = NULL;
     return status_new(STATUS_ABORTED, "the upload of %s was interrupted", asked->file);
   }
   abandon_idle_uploads(service, steady_time_us());
@@ -117,6 +118,7 @@ static status *serve_write(backup_files *service, const Stele__V1__FilePiece *as
   (void)reply;
   upload *file;
   TRY(take_upload(service, asked, &file));
+  INVARIANT(file);
   bool is_last = asked->data.len == 0;
   status *failure = is_last ? blob_writer_finish(file->writer)
                             : blob_writer_append(file->writer, bytes_from_wire(asked->data));

@@ -56,7 +56,8 @@ def test_a_backup_under_load_restores_elsewhere(make_cluster, google, tmp_path):
     )
     client = google.classic_client(cluster.tablet_servers[0].address)
     table = client.instance("default").table("t")
-    acknowledged, stop = [], threading.Event()
+    acknowledged: list[tuple[str, str]] = []
+    stop = threading.Event()
 
     def write():
         for batch in itertools.takewhile(lambda _: not stop.is_set(), itertools.count()):
@@ -75,8 +76,8 @@ def test_a_backup_under_load_restores_elsewhere(make_cluster, google, tmp_path):
     with ThreadPoolExecutor() as pool:
         work = [pool.submit(write), pool.submit(reshape)]
         try:
-            for goal, name in enumerate(("first", "second", "third"), 1):
-                wait_until(lambda goal=goal: len(acknowledged) >= 400 * goal, "more writes")
+            for name in ("first", "second", "third"):
+                wait_until(lambda: len(acknowledged) > 400 * (len(promised) + 1), "more writes")
                 promised[name] = dict(acknowledged[:])
                 stele("backup", "create", "t", name)
         finally:
