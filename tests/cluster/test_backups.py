@@ -72,7 +72,7 @@ def test_a_backup_under_load_restores_elsewhere(make_cluster, google, tmp_path):
         for turn in itertools.takewhile(lambda _: not stop.is_set(), itertools.count()):
             script(stele, f"split t {turn % 10}-{turn}", "compact t")
 
-    promised = {}
+    promised: dict[str, dict[str, str]] = {}
     with ThreadPoolExecutor() as pool:
         work = [pool.submit(write), pool.submit(reshape)]
         try:
