@@ -26,8 +26,8 @@ typedef struct daemon_process {
 int daemon_main(const daemon_kind *kind, status *(*serve)(daemon_process *process), int argc,
                 char **argv);
 
-// From any thread: takes `failure`, and has the process stop with it.
-void daemon_fail(void *process, status *failure);
+// From any thread: takes `failure`, and has the process, which is `argument`, stop with it.
+void daemon_fail(void *argument, status *failure);
 // Whether SIGTERM, SIGINT or a fatal failure has come.
 bool daemon_should_stop(daemon_process *process);
 // Logs that the server is ready, and blocks until it should stop.

@@ -107,7 +107,10 @@ def measure_isolation(stack: ExitStack, options: argparse.Namespace) -> None:
     server = Server(stack, options, secure=True)
     reader, reads = Client(server), "random-read --in-flight 16 --rate 1000"
     seconds = 4 * options.seconds
-    bulk = {name: Client(server, ["chrt", "--idle", "0"]) for name in ("scan", "update --in-flight 4096")}
+    bulk = {
+        name: Client(server, ["chrt", "--idle", "0"])
+        for name in ("scan", "update --in-flight 4096")
+    }
     for workload, client in bulk.items():
         client.prepare(workload, seconds + 1)
     idle = reader.run(reads, seconds)

@@ -257,7 +257,12 @@ def test_the_shell_completes_asks_remembers_and_survives_interrupts(stele, stand
     standalone.pause()
     enter("scan things\n")
     shell.expect("scan things\r\n")
-    wait_until(lambda: shell.type("\x03") or shell.shows("stele: "), "the scan to be cancelled")
+
+    def interrupt() -> bool:
+        shell.type("\x03")
+        return shell.shows("stele: ")
+
+    wait_until(interrupt, "the scan to be cancelled")
     standalone.resume()
     enter("get things row\n")
     assert "g:q" in shell.expect("héllo\r\n")

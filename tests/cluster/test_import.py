@@ -33,7 +33,7 @@ def member(cell, name):
 
 def versions(stele, *flags):
     """Each column's values, newest first."""
-    found = {}
+    found: dict[tuple[str, str], list[str]] = {}
     for cell in stele.json("scan", "t", *flags):
         column = (cell["row"], f"{cell['family']}:{cell['qualifier']}")
         found.setdefault(column, []).append(member(cell, "value"))

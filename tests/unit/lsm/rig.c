@@ -18,7 +18,8 @@ rig *rig_new(bool manual, size_t memory_bytes) {
   rig_time_us = START_TIME_US;
   test->disk = simulated_disk_new(test_seed());
   ASSERT_OK(simulated_store_open(simulated_process_new(test->disk), &test->storage));
-  test->options = (lsm_options){test->storage, memory_bytes, read_clock, manual};
+  test->options =
+      (lsm_options){test->storage, memory_bytes, .wall_time_us = read_clock, .manual = manual};
   test->engine = lsm_engine_new(&test->options);
   test->family_count = RIG_FAMILIES;
   for (uint32_t i = 0; i < RIG_FAMILIES; i++) test->families[i] = (family){i + 1, .name = "f"};
