@@ -18,11 +18,13 @@ static struct {
   completions offered;
   sem_t interrupts;
   atomic_bool is_leaving;
-  mutex cancel_lock; // Guards the session's `cancel` against the watcher.
+  atomic_bool interrupt_pending; // Cleared between commands, since the watcher may wake late.
+  mutex cancel_lock;             // Guards the session's `cancel` against the watcher.
 } shell;
 
 static void post_interrupt(int signal_number) {
   (void)signal_number;
+  shell.interrupt_pending = true;
   sem_post(&shell.interrupts);
 }
 
@@ -31,7 +33,7 @@ static void watch_interrupts(void *argument) {
   session *current = argument;
   while (sem_wait(&shell.interrupts) != 0 || !shell.is_leaving) {
     mutex_lock(&shell.cancel_lock);
-    if (current->cancel) {
+    if (current->cancel && shell.interrupt_pending) {
       current->interrupted = true;
       stele_cancel_trigger(current->cancel);
     }
@@ -45,6 +47,7 @@ static void replace_cancel(session *current, stele_cancel *next) {
   stele_cancel_free(current->cancel);
   current->cancel = next;
   current->interrupted = false;
+  shell.interrupt_pending = false;
   mutex_unlock(&shell.cancel_lock);
 }
 
