@@ -44,7 +44,7 @@ static void start_get(stele_table *table, stele_bytes key, const stele_filter *f
   status *failure = row_key_validate(from_public(key));
   size_t size = failure ? 0 : key.size;
   row_read *read = allocate(sizeof *read + size + 1);
-  *read = (row_read){.limits = {limits.deadline_us, cancel_token_hold(limits.cancel)},
+  *read = (row_read){.limits = {limits.deadline_us, .cancel = cancel_token_hold(limits.cancel)},
                      .done = done,
                      .context = context,
                      .key_size = size};
