@@ -407,7 +407,7 @@ static status *apply_arrival(catalog *state, const Stele__V1__FileArrival *arriv
 
 static status *apply_entry(catalog *state, arena *pool, bytes encoded) {
   Stele__V1__CatalogEntry *entry;
-  TRY(message_unpack(pool, &stele__v1__catalog_entry__descriptor, encoded, &entry));
+  TRY(message_unpack_own(pool, &stele__v1__catalog_entry__descriptor, encoded, &entry));
   switch (entry->edit_case) {
     case STELE__V1__CATALOG_ENTRY__EDIT_TABLE:
       return apply_table(state, entry->table);

@@ -109,6 +109,14 @@ static const char *draft_name(const draft *edited) {
   return table_short_name(edited->table.name);
 }
 
+// An id is never given out again, since SSTables may still hold cells under it.
+static status *require_spare_id(const draft *edited, uint32_t last_id, const char *what) {
+  if (last_id < UINT32_MAX) return NULL;
+  return status_new(STATUS_FAILED_PRECONDITION,
+                    "table '%s' has used up its %s ids; export it, and import it into a new table",
+                    draft_name(edited), what);
+}
+
 static status *find_or_add_group(draft *edited, const char *name, locality_group **out) {
   *out = (locality_group *)schema_group_named(&edited->table, name);
   if (*out) return NULL;
@@ -119,6 +127,7 @@ static status *find_or_add_group(draft *edited, const char *name, locality_group
                       "table '%s' may have at most %d locality groups; let families share one",
                       draft_name(edited), MAX_GROUPS);
   }
+  TRY(require_spare_id(edited, edited->table.last_group_id, "locality group"));
   ARRAY_PUSH(&edited->groups, default_group(++edited->table.last_group_id, name));
   draft_refresh(edited);
   *out = &edited->groups.items[edited->groups.count - 1];
@@ -154,6 +163,7 @@ static status *create_family(draft *edited, const schema_change *change) {
                       "table '%s' may have at most %d families; use qualifiers instead",
                       draft_name(edited), MAX_FAMILIES);
   }
+  TRY(require_spare_id(edited, edited->table.last_family_id, "family"));
   family added = {.id = ++edited->table.last_family_id, .name = change->name};
   if (change->sets & SETS_AGGREGATE) {
     if ((unsigned)change->aggregate > AGGREGATE_MAX) {

@@ -38,13 +38,22 @@ static status *validate_tablets(const Stele__V1__BackupImage *image) {
   return NULL;
 }
 
+// A later change to the restored table takes the id after the last, which must be a new one.
+static status *validate_schema(const Stele__V1__Schema *wire) {
+  schema *table;
+  TRY(schema_from_wire(wire, &table));
+  size_t families = table->family_count;
+  bool is_sound = table->groups[table->group_count - 1].id <= table->last_group_id &&
+                  (families == 0 || table->families[families - 1].id <= table->last_family_id);
+  schema_release(table);
+  return is_sound ? NULL : unsound_image("has an id above the last that its table gave out");
+}
+
 status *backup_image_validate(const Stele__V1__BackupImage *image) {
   if (!image->about || !image->schema || !image->n_tablets) return unsound_image("lacks a part");
   TRY(backup_name_validate(image->about->name));
   TRY(table_name_validate(image->about->source_table));
-  schema *table;
-  TRY(schema_from_wire(image->schema, &table));
-  schema_release(table);
+  TRY(validate_schema(image->schema));
   TRY(validate_tablets(image));
   IMAGE_FOREACH_REFERENCE (reference, image) TRY(sstable_name_validate(reference->name));
   return NULL;

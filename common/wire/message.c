@@ -13,11 +13,11 @@ static status *malformed(const ProtobufCMessageDescriptor *descriptor, const cha
 }
 
 static status *check_raw(const ProtobufCMessageDescriptor *descriptor, bytes encoded, int depth,
-                         size_t *fields) {
+                         size_t *fields_left) {
   if (depth > MAX_NESTING) return malformed(descriptor, "it is nested too deeply");
   decoder in = decoder_of(encoded);
   while (in.rest.size > 0) {
-    if (++*fields > MAX_FIELDS) return malformed(descriptor, "it has too many fields");
+    if ((*fields_left)-- == 0) return malformed(descriptor, "it has too many fields");
     uint64_t key = decode_varint(&in);
     unsigned type = key & 7;
     if (type == PROTOBUF_C_WIRE_TYPE_VARINT) {
@@ -30,7 +30,7 @@ static status *check_raw(const ProtobufCMessageDescriptor *descriptor, bytes enc
           protobuf_c_message_descriptor_get_field(descriptor, (uint32_t)(key >> 3));
       if (!field || value.size == 0) continue;
       if (field->type == PROTOBUF_C_TYPE_MESSAGE) {
-        TRY(check_raw(field->descriptor, value, depth + 1, fields));
+        TRY(check_raw(field->descriptor, value, depth + 1, fields_left));
       } else if (field->type == PROTOBUF_C_TYPE_STRING && memchr(value.data, 0, value.size)) {
         return status_new(STATUS_INVALID_ARGUMENT, "%s must not contain a NUL byte", field->name);
       }
@@ -49,15 +49,24 @@ static void leave_in_arena(void *pool, void *block) {
   (void)pool, (void)block;
 }
 
-status *message_unpack(arena *pool, const ProtobufCMessageDescriptor *descriptor, bytes encoded,
-                       void *out) {
-  size_t fields = 0;
-  TRY(check_raw(descriptor, encoded, 0, &fields));
+static status *unpack(arena *pool, const ProtobufCMessageDescriptor *descriptor, bytes encoded,
+                      size_t max_fields, void *out) {
+  TRY(check_raw(descriptor, encoded, 0, &max_fields));
   ProtobufCAllocator allocator = {allocate_in_arena, leave_in_arena, pool};
   ProtobufCMessage *message =
       protobuf_c_message_unpack(descriptor, &allocator, encoded.size, encoded.data);
   memcpy(out, &message, sizeof(void *));
   return message ? NULL : malformed(descriptor, "a field has the wrong type");
+}
+
+status *message_unpack(arena *pool, const ProtobufCMessageDescriptor *descriptor, bytes encoded,
+                       void *out) {
+  return unpack(pool, descriptor, encoded, MAX_FIELDS, out);
+}
+
+status *message_unpack_own(arena *pool, const ProtobufCMessageDescriptor *descriptor, bytes encoded,
+                           void *out) {
+  return unpack(pool, descriptor, encoded, SIZE_MAX, out);
 }
 
 void message_pack(buffer *out, const ProtobufCMessage *message) {

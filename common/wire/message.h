@@ -12,6 +12,9 @@
 // Failures are INVALID_ARGUMENT.
 MUST_USE status *message_unpack(arena *pool, const ProtobufCMessageDescriptor *descriptor,
                                 bytes encoded, void *out);
+// The same with any number of fields, for what this program stored and so has to read back.
+MUST_USE status *message_unpack_own(arena *pool, const ProtobufCMessageDescriptor *descriptor,
+                                    bytes encoded, void *out);
 // A deep copy in `pool`. It fails, as message_unpack would, for one that could not be read back.
 MUST_USE status *message_copy(arena *pool, const ProtobufCMessage *original, void *out);
 // Appends the encoding.
