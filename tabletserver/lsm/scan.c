@@ -109,6 +109,7 @@ static status *next_version(lsm_scan *scan, const lsm_cell **found) {
     TRY(advance_to_time(scan, scan->newest_wanted_us));
   }
   for (const record *top; (top = record_in_column(scan));) {
+    INVARIANT(scan->sources.merge.top);
     int64_t timestamp_us = top->key.timestamp_us;
     if (timestamp_us < scan->selection.times.start_us) return NULL;
     if (timestamp_us == scan->last_timestamp_us) {
