@@ -49,6 +49,7 @@ static void check_page(void *expected, bytes row, const lsm_cell *found) {
 }
 
 static double read_cost_us(bench_table *table, corpus *sites) {
+  INVARIANT(sites->pages.items);
   rng source = {0};
   double start = thread_cpu_seconds();
   for (size_t i = 0; i < READS; i++) {

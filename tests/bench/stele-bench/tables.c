@@ -52,11 +52,12 @@ status *tables_close(table_set *tables) {
 }
 
 static status *create_on_server(const target *job, table_kind kind) {
-  size_t split_count = MIN_OF(job->settings->tablets, job->rows) - 1;
+  size_t tablets = MIN_OF(job->settings->tablets, job->rows), split_count = tablets - 1;
+  INVARIANT(tablets > 0);
   bytes *splits = allocate_zeroed(split_count, sizeof *splits);
   uint8_t *keys = allocate_zeroed(split_count, KEY_BYTES);
   for (size_t i = 0; i < split_count; i++) {
-    splits[i] = key_of_row((i + 1) * job->rows / (split_count + 1), keys + i * KEY_BYTES);
+    splits[i] = key_of_row((i + 1) * job->rows / tablets, keys + i * KEY_BYTES);
   }
   table_shape shape = {kind == TABLE_IN_MEMORY, kind == TABLE_WIDE, splits, split_count};
   status *failure = job->settings->api->create_table(job->handles[0], &shape);
