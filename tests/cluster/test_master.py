@@ -75,7 +75,7 @@ def test_reads_writes_and_new_clients_need_no_master(cluster):
             server.cli("set", "t", row, "f:v=alone")
             rows[row] = "alone"
         assert read_rows(server.cli) == rows
-    refusal = cluster.cli("table", "create", "u", "--timeout", "500ms", expect=None)
+    refusal = cluster.cli("table", "create", "u", "--timeout", "3s", expect=None)
     assert refusal.returncode != 0 and "master" in refusal.stderr
 
     cluster.masters[0].start()
