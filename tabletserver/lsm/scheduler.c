@@ -9,6 +9,8 @@
 // A tree that has not changed is planned for this often, to notice what has expired.
 #define REVIEW_INTERVAL_US (2 * SECOND_US)
 
+enum { COMPACTION_NICENESS = 6 };
+
 typedef struct task_lane {
   worker_pool *workers;
   size_t limit;
@@ -55,8 +57,10 @@ static void run_flush(void *tree) {
   run_task(tree, TASK_FLUSH);
 }
 
+// Tablets that fill together come due together. With a full share of the CPU each such wave would
+// halve the writers' rate; this way it spreads out, and backpressure bounds how far it lags.
 static void run_compaction(void *tree) {
-  thread_give_way(0);
+  thread_give_way(COMPACTION_NICENESS);
   run_task(tree, TASK_COMPACTION);
 }
 
