@@ -106,6 +106,8 @@ static Backup *backup_to_wire(arena *pool, const Stele__V1__Backup *ours, const 
   wire->size_bytes = (int64_t)ours->stored_bytes;
   wire->state = ours->incomplete ? ADMIN_CONSTANT(BACKUP__STATE__CREATING)
                                  : ADMIN_CONSTANT(BACKUP__STATE__READY);
+  // The Go client panics without it.
+  wire->encryption_info = message_new(pool, ADMIN_DESCRIPTOR(encryption_info));
   wire->backup_type = ADMIN_CONSTANT(BACKUP__BACKUP_TYPE__STANDARD);
   return wire;
 }

@@ -29,7 +29,7 @@ GO_LEFT_OUT = [
 ]
 # Skipped on an emulator, though Stele has the feature. With the emulator's address set, the
 # suite's "production" clients also dial that address, without credentials or metrics.
-GO_PRODUCTION_ONLY = "Pinger|NoopMetricsProvider"
+GO_PRODUCTION_ONLY = "Pinger|NoopMetricsProvider|AdminCopyBackup"
 
 PYTHON_SUITES = [
     "data/test_system_autogen.py",

@@ -26,6 +26,7 @@ def test_a_backup_from_creation_to_deletion(api):
     backup = created.result()
     assert (backup.name, backup.source_table) == (cluster + "/backups/b", table)
     assert backup.state.name == "READY" and backup.size_bytes > 0 and backup.expire_time == week
+    assert "encryption_info" in backup, "the Go client panics without it"
     assert created.metadata.start_time == backup.start_time <= backup.end_time
     assert admin.get_backup(name=backup.name) == backup
     assert admin.transport.operations_client.get_operation(created.operation.name).done
