@@ -1,7 +1,7 @@
 #include "tabletserver/tablet/lanes.h"
 
 // Enough reads in flight to keep an SSD or Ceph busy.
-enum { READER_THREADS = 32, MAINTAINER_THREADS = 8, BULK_NICENESS = 5 };
+enum { READER_THREADS = 32, MAINTAINER_THREADS = 8, BULK_NICENESS = 15 };
 enum { BRIEF_NAMED_ROWS = 16, BRIEF_ROW_LIMIT = 100 };
 #define GIVE_WAY_US (2 * SECOND_US)
 
