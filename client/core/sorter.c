@@ -1,5 +1,7 @@
 #include "client/core/sorter.h"
 
+#include "common/base/thread.h"
+
 // Rows that are in order go out in batches of this size, which stay in the processor's cache.
 #define ORDERED_BATCH_BYTES (512 * KIB)
 
@@ -11,14 +13,24 @@ typedef struct slot {
 // A slot, and the copy of it that qsort may make.
 #define OVERHEAD_BYTES (2 * sizeof(slot))
 
-struct sorter {
-  sorter_options options;
+// Takes half of the memory, so that one can fill while the other is sorted and written.
+typedef struct unsorted {
   buffer cells;
   ARRAY(slot) slots;
   size_t shared_bytes; // The rows in `cells` start with this many of the same.
-  bool in_order;       // No row has come after a greater one, or outgrown the memory.
+} unsorted;
+
+struct sorter {
+  sorter_options options;
+  unsorted filling;
+  bool in_order; // No row has come after a greater one, or outgrown the memory.
   bool has_first_pass;
+
+  bool is_spilling;
+  pthread_t spiller; // Owns the rest until it is joined.
+  unsorted full;
   spill *runs; // NULL until the memory has been full.
+  status *spill_failure;
 };
 
 sorter *sorter_new(const sorter_options *options) {
@@ -28,13 +40,27 @@ sorter *sorter_new(const sorter_options *options) {
   return self;
 }
 
+static status *await_spill(sorter *self) {
+  if (self->is_spilling) thread_join(self->spiller);
+  self->is_spilling = false;
+  status *failure = self->spill_failure;
+  self->spill_failure = NULL;
+  return failure;
+}
+
+static void unsorted_free(unsorted *half) {
+  buffer_free(&half->cells);
+  ARRAY_FREE(&half->slots);
+}
+
 static void free_memory(sorter *self) {
-  buffer_free(&self->cells);
-  ARRAY_FREE(&self->slots);
+  unsorted_free(&self->filling);
+  unsorted_free(&self->full);
 }
 
 void sorter_free(sorter *self) {
   if (!self) return;
+  status_free(await_spill(self));
   free_memory(self);
   spill_close(self->runs);
   free(self);
@@ -53,7 +79,7 @@ static int compare_slots(const void *left, const void *right, void *cells) {
   return order ? order : (a->offset < b->offset) - (a->offset > b->offset);
 }
 
-static void sort_slots(sorter *self) {
+static void sort_slots(unsorted *self) {
   for (size_t i = 0; i < self->slots.count; i++) {
     slot *each = &self->slots.items[i];
     bytes row = load_cell_at(self->cells.data + each->offset).row;
@@ -65,7 +91,7 @@ static void sort_slots(sorter *self) {
   qsort_r(self->slots.items, self->slots.count, sizeof(slot), compare_slots, self->cells.data);
 }
 
-static status *empty_into(sorter *self, cell_consumer *consume, void *context) {
+static status *empty_into(unsorted *self, cell_consumer *consume, void *context) {
   enum { LOOK_AHEAD = 8 };
   sort_slots(self);
   const slot *slots = self->slots.items;
@@ -80,33 +106,46 @@ static status *empty_into(sorter *self, cell_consumer *consume, void *context) {
   return NULL;
 }
 
+static void write_run(void *argument) {
+  sorter *self = argument;
+  self->spill_failure = empty_into(&self->full, spill_add, self->runs);
+  if (!self->spill_failure) self->spill_failure = spill_end_run(self->runs);
+}
+
 static status *spill_run(sorter *self) {
   self->in_order = false;
+  TRY(await_spill(self));
   if (!self->runs) {
     TRY(spill_open(self->options.directory, self->options.memory_bytes, &self->runs));
   }
   TRY(self->options.check(self->options.context, NO_BYTES));
-  TRY(empty_into(self, spill_add, self->runs));
-  return spill_end_run(self->runs);
+  unsorted emptied = self->full;
+  self->full = self->filling;
+  self->filling = emptied;
+  self->spiller = thread_start("stele-spill", write_run, self);
+  self->is_spilling = true;
+  return NULL;
 }
 
 static status *make_room(sorter *self, const load_cell *cell) {
-  size_t count = self->slots.count;
+  size_t count = self->filling.slots.count;
   if (count == 0) return NULL;
-  size_t wanted_bytes = self->cells.size + load_cell_size(cell) + (count + 1) * OVERHEAD_BYTES;
+  size_t wanted_bytes =
+      self->filling.cells.size + load_cell_size(cell) + (count + 1) * OVERHEAD_BYTES;
   if (self->in_order) {
-    bytes last_row = load_cell_at(self->cells.data + self->slots.items[count - 1].offset).row;
+    bytes last_row =
+        load_cell_at(self->filling.cells.data + self->filling.slots.items[count - 1].offset).row;
     int order = bytes_compare(last_row, cell->row);
     self->in_order = order <= 0;
-    if (order < 0 && wanted_bytes > MIN_OF(ORDERED_BATCH_BYTES, self->options.memory_bytes / 2)) {
+    if (order < 0 && wanted_bytes > MIN_OF(ORDERED_BATCH_BYTES, self->options.memory_bytes / 4)) {
       self->has_first_pass = true;
-      return empty_into(self, self->options.consume, self->options.context);
+      return empty_into(&self->filling, self->options.consume, self->options.context);
     }
   }
-  return wanted_bytes > self->options.memory_bytes ? spill_run(self) : NULL;
+  return wanted_bytes > self->options.memory_bytes / 2 ? spill_run(self) : NULL;
 }
 
-static void narrow_shared_bytes(sorter *self, bytes row) {
+static void narrow_shared_bytes(unsorted *self, bytes row) {
   bytes first = load_cell_at(self->cells.data).row;
   size_t most = self->slots.count ? MIN_OF(self->shared_bytes, row.size) : row.size, shared = 0;
   while (shared < most && first.data[shared] == row.data[shared]) shared++;
@@ -115,18 +154,19 @@ static void narrow_shared_bytes(sorter *self, bytes row) {
 
 status *sorter_add(sorter *self, const load_cell *cell) {
   TRY(make_room(self, cell));
-  size_t offset = self->cells.size;
-  load_cell_encode(&self->cells, cell);
-  narrow_shared_bytes(self, cell->row);
-  ARRAY_PUSH(&self->slots, (slot){.offset = offset});
+  size_t offset = self->filling.cells.size;
+  load_cell_encode(&self->filling.cells, cell);
+  narrow_shared_bytes(&self->filling, cell->row);
+  ARRAY_PUSH(&self->filling.slots, (slot){.offset = offset});
   return NULL;
 }
 
 status *sorter_finish(sorter *self) {
   const sorter_options *options = &self->options;
   if (self->has_first_pass && !self->in_order) TRY(options->next_pass(options->context));
-  if (!self->runs) return empty_into(self, options->consume, options->context);
+  if (!self->runs) return empty_into(&self->filling, options->consume, options->context);
   TRY(spill_run(self));
+  TRY(await_spill(self));
   free_memory(self);
   return spill_merge(self->runs, options->consume, options->check, options->context);
 }
