@@ -24,10 +24,6 @@ void *allocate_zeroed(size_t count, size_t size) {
   return allocated_or_abort(calloc(count ? count : 1, size ? size : 1));
 }
 
-void *reallocate(void *block, size_t size) {
-  return allocated_or_abort(realloc(block, size ? size : 1));
-}
-
 char *string_copy(const char *text) {
   return allocated_or_abort(strdup(text));
 }

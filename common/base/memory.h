@@ -28,7 +28,6 @@ _Noreturn void invariant_failed(const char *file, int line, const char *conditio
 #define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
 NEVER_NULL void *allocate(size_t size);
 NEVER_NULL void *allocate_zeroed(size_t count, size_t size);
-NEVER_NULL void *reallocate(void *block, size_t size);
 NEVER_NULL char *string_copy(const char *text);
 NEVER_NULL char *string_format(const char *format, ...) PRINTF_LIKE(1);
 NEVER_NULL char *string_format_list(const char *format, va_list arguments)
