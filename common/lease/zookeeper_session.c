@@ -170,10 +170,13 @@ static int obstacle(const zookeeper_session *session) {
   return session->connected ? ZOK : ZCONNECTIONLOSS;
 }
 
+// Asks the library too: it learns of an expiry before on_watch does, and leaks a multi that it
+// then refuses.
 static status *check_connected(zookeeper_session *session) {
   mutex_lock(&session->lock);
   int result = obstacle(session);
   mutex_unlock(&session->lock);
+  if (zoo_state(session->handle) == ZOO_EXPIRED_SESSION_STATE) result = ZSESSIONEXPIRED;
   return status_of_result(session, result, "");
 }
 
