@@ -1,7 +1,6 @@
 // The cluster at a glance, as the JSON that docs/monitoring.md describes. Its lists are cut to
 // their most telling entries, so that its size does not depend on the cluster's.
 #include "common/base/escape.h"
-#include "common/base/units.h"
 #include "common/wire/message.h"
 #include "master/methods.h"
 #include "master/survey.h"
@@ -98,24 +97,6 @@ static json_t *describe_tablets(const ranking *chosen) {
   return list;
 }
 
-static void describe_gc(buffer *out, const gc_rule *rule) {
-  if (rule->kind == GC_MAX_VERSIONS) {
-    buffer_printf(out, "versions > %u", rule->max_versions);
-  } else if (rule->kind == GC_MAX_AGE) {
-    buffer_printf(out, "age > ");
-    format_duration(out, rule->max_age_us);
-  } else if (rule->child_count == 0) {
-    buffer_printf(out, "never");
-  }
-  for (size_t i = 0; i < rule->child_count; i++) {
-    const gc_rule *child = &rule->children[i];
-    if (i) buffer_printf(out, rule->kind == GC_UNION ? " or " : " and ");
-    if (child->child_count) buffer_append_byte(out, '(');
-    describe_gc(out, child);
-    if (child->child_count) buffer_append_byte(out, ')');
-  }
-}
-
 static json_t *describe_families(const schema *table) {
   static const char *const compressions[] = {
       [COMPRESSION_SNAPPY] = "snappy", [COMPRESSION_NONE] = "none", [COMPRESSION_ZSTD] = "zstd"};
@@ -125,7 +106,7 @@ static json_t *describe_families(const schema *table) {
     const locality_group *group = schema_group(table, each->group_id);
     if (each->id == TOKEN_FAMILY_ID) continue;
     buffer rule = {0};
-    describe_gc(&rule, &each->gc);
+    gc_rule_format(&rule, &each->gc);
     json_array_append_new(list, json_pack("{ss ss ss ss}", "name", each->name, "gc",
                                           buffer_string(&rule), "group", group->name, "compression",
                                           compressions[group->compression]));

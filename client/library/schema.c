@@ -1,4 +1,6 @@
 // Creating, changing and describing tables.
+#include "client/library/schema.h"
+
 #include "client/core/admin.h"
 #include "client/library/library.h"
 #include "common/model/limits.h"
@@ -10,21 +12,20 @@ _Static_assert(SAME(GC_INTERSECTION) && SAME(AGGREGATE_MAX) && SAME(COMPRESSION_
                    STELE_SET_TABLE == (int)CHANGE_SET_TABLE,
                "stele.h follows common/model");
 
-// Stops once it has spent `*nodes_left`, which bounds its depth too.
-static gc_rule rule_from_public(arena *pool, const stele_gc_rule *rule, size_t *nodes_left) {
+gc_rule gc_rule_from_public(arena *pool, const stele_gc_rule *rule, size_t *nodes_left) {
   size_t count = MIN_OF(rule->child_count, *nodes_left);
   *nodes_left -= count;
   gc_rule *children = ARENA_NEW(pool, gc_rule, count);
   for (size_t i = 0; i < count; i++) {
-    children[i] = rule_from_public(pool, &rule->children[i], nodes_left);
+    children[i] = gc_rule_from_public(pool, &rule->children[i], nodes_left);
   }
   return (gc_rule){(gc_kind)rule->kind, rule->max_versions, rule->max_age_us, children, count};
 }
 
-static stele_gc_rule rule_to_public(arena *pool, const gc_rule *rule) {
+static stele_gc_rule gc_rule_to_public(arena *pool, const gc_rule *rule) {
   stele_gc_rule *children = ARENA_NEW(pool, stele_gc_rule, rule->child_count);
   for (size_t i = 0; i < rule->child_count; i++) {
-    children[i] = rule_to_public(pool, &rule->children[i]);
+    children[i] = gc_rule_to_public(pool, &rule->children[i]);
   }
   return (stele_gc_rule){(stele_gc_kind)rule->kind, rule->max_versions, rule->max_age_us, children,
                          rule->child_count};
@@ -53,7 +54,7 @@ static status *changes_from_public(arena *pool, const stele_change *changes, siz
     made[i] = (schema_change){.kind = (schema_change_kind)change->kind,
                               .name = change->name ? change->name : "",
                               .sets = fields_set_by(change),
-                              .gc = rule_from_public(pool, &change->gc, &nodes_left),
+                              .gc = gc_rule_from_public(pool, &change->gc, &nodes_left),
                               .group = change->group ? change->group : "",
                               .aggregate = (aggregate)change->aggregate,
                               .holds_text = change->holds_text,
@@ -72,9 +73,10 @@ static stele_schema schema_to_public(arena *pool, const schema *table) {
   stele_family *families = ARENA_NEW(pool, stele_family, table->family_count);
   for (size_t i = 0; i < table->family_count; i++) {
     const family *one = &table->families[i];
-    families[i] = (stele_family){arena_copy_string(pool, one->name), rule_to_public(pool, &one->gc),
-                                 arena_copy_string(pool, schema_group(table, one->group_id)->name),
-                                 (stele_aggregate)one->aggregate, one->holds_text};
+    families[i] =
+        (stele_family){arena_copy_string(pool, one->name), gc_rule_to_public(pool, &one->gc),
+                       arena_copy_string(pool, schema_group(table, one->group_id)->name),
+                       (stele_aggregate)one->aggregate, one->holds_text};
   }
   stele_group *groups = ARENA_NEW(pool, stele_group, table->group_count);
   for (size_t i = 0; i < table->group_count; i++) {

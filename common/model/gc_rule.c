@@ -1,5 +1,6 @@
 #include "common/model/gc_rule.h"
 
+#include "common/base/units.h"
 #include "common/model/limits.h"
 
 bool gc_rule_condemns(const gc_rule *rule, uint64_t newer_versions, int64_t timestamp_us,
@@ -49,4 +50,22 @@ gc_rule gc_rule_copy(arena *pool, const gc_rule *rule) {
   }
   copy.children = children;
   return copy;
+}
+
+void gc_rule_format(buffer *out, const gc_rule *rule) {
+  if (rule->kind == GC_MAX_VERSIONS) {
+    buffer_printf(out, "versions > %u", rule->max_versions);
+  } else if (rule->kind == GC_MAX_AGE) {
+    buffer_printf(out, "age > ");
+    format_duration(out, rule->max_age_us);
+  } else if (rule->child_count == 0) {
+    buffer_printf(out, "never");
+  }
+  for (size_t i = 0; i < rule->child_count; i++) {
+    const gc_rule *child = &rule->children[i];
+    if (i) buffer_printf(out, rule->kind == GC_UNION ? " or " : " and ");
+    if (child->child_count) buffer_append_byte(out, '(');
+    gc_rule_format(out, child);
+    if (child->child_count) buffer_append_byte(out, ')');
+  }
 }

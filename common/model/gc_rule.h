@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/base/arena.h"
+#include "common/base/buffer.h"
 #include "common/base/status.h"
 
 typedef enum gc_kind {
@@ -29,3 +30,5 @@ bool gc_rule_condemns(const gc_rule *rule, uint64_t newer_versions, int64_t time
 bool gc_rule_mentions(const gc_rule *rule, gc_kind kind);
 MUST_USE status *gc_rule_validate(const gc_rule *rule);
 gc_rule gc_rule_copy(arena *pool, const gc_rule *rule);
+// Appends the words that say what it drops, such as "versions > 3 or age > 7d".
+void gc_rule_format(buffer *out, const gc_rule *rule);

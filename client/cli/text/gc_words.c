@@ -1,6 +1,7 @@
 #include "client/cli/text/gc_words.h"
 
 #include "client/cli/text/scanner.h"
+#include "client/library/schema.h"
 #include "common/base/units.h"
 
 enum { MAX_PARENTHESES = 50 };
@@ -44,10 +45,6 @@ static status *parse_term(scanner *in, int depth, stele_gc_rule *rule) {
   return is_age ? parse_age(in, rule) : parse_versions(in, rule);
 }
 
-static const char *conjunction(stele_gc_kind kind) {
-  return kind == STELE_GC_UNION ? "or" : "and";
-}
-
 static status *parse_list(scanner *in, stele_gc_kind kind, int depth, stele_gc_rule *rule) {
   ARRAY(stele_gc_rule) children = {0};
   status *failure;
@@ -55,7 +52,7 @@ static status *parse_list(scanner *in, stele_gc_kind kind, int depth, stele_gc_r
     failure = kind == STELE_GC_UNION ? parse_list(in, STELE_GC_INTERSECTION, depth, rule)
                                      : parse_term(in, depth, rule);
     ARRAY_PUSH(&children, *rule);
-  } while (!failure && scanner_accept(in, conjunction(kind)));
+  } while (!failure && scanner_accept(in, kind == STELE_GC_UNION ? "or" : "and"));
   if (children.count > 1) {
     stele_gc_rule *kept = ARENA_NEW(in->pool, stele_gc_rule, children.count);
     memcpy(kept, children.items, children.count * sizeof *kept);
@@ -72,32 +69,28 @@ status *gc_words_parse(arena *pool, const char *text, stele_gc_rule *rule) {
   return *in.rest ? scanner_expected(&in, "'and' or 'or'") : NULL;
 }
 
+static gc_rule model_of(arena *pool, const stele_gc_rule *rule) {
+  return gc_rule_from_public(pool, rule, &(size_t){SIZE_MAX});
+}
+
 void gc_words_format(buffer *out, const stele_gc_rule *rule) {
-  if (rule->kind == STELE_GC_MAX_VERSIONS) {
-    buffer_printf(out, "versions > %u", rule->max_versions);
-  } else if (rule->kind == STELE_GC_MAX_AGE) {
-    buffer_printf(out, "age > ");
-    format_duration(out, rule->max_age_us);
-  } else if (rule->child_count == 0) {
-    buffer_printf(out, "never");
-  }
-  for (size_t i = 0; i < rule->child_count; i++) {
-    bool is_list = rule->children[i].child_count > 0;
-    if (i) buffer_printf(out, " %s ", conjunction(rule->kind));
-    if (is_list) buffer_append_byte(out, '(');
-    gc_words_format(out, &rule->children[i]);
-    if (is_list) buffer_append_byte(out, ')');
-  }
+  arena pool = {0};
+  gc_rule model = model_of(&pool, rule);
+  gc_rule_format(out, &model);
+  arena_free(&pool);
+}
+
+// A version whose age is exactly the limit counts as dropped, so it is dated a microsecond early.
+static bool drops(const gc_rule *rule, uint64_t newer_versions, int64_t age_us) {
+  return gc_rule_condemns(rule, newer_versions, -1, age_us);
 }
 
 bool gc_drops(const stele_gc_rule *rule, uint64_t newer_versions, int64_t age_us) {
-  if (rule->kind == STELE_GC_MAX_VERSIONS) return newer_versions >= rule->max_versions;
-  if (rule->kind == STELE_GC_MAX_AGE) return age_us >= rule->max_age_us;
-  size_t dropping = 0;
-  for (size_t i = 0; i < rule->child_count; i++) {
-    dropping += gc_drops(&rule->children[i], newer_versions, age_us);
-  }
-  return dropping > 0 && (rule->kind == STELE_GC_UNION || dropping == rule->child_count);
+  arena pool = {0};
+  gc_rule model = model_of(&pool, rule);
+  bool is_dropped = drops(&model, newer_versions, age_us);
+  arena_free(&pool);
+  return is_dropped;
 }
 
 typedef ARRAY(const stele_gc_rule *) rule_list;
@@ -109,6 +102,8 @@ static void collect_nodes(const stele_gc_rule *rule, rule_list *nodes) {
 
 // Rules are monotone, so it is enough to try the corners at which `after` starts to drop.
 bool gc_tightens(const stele_gc_rule *before, const stele_gc_rule *after) {
+  arena pool = {0};
+  gc_rule old_rule = model_of(&pool, before), new_rule = model_of(&pool, after);
   rule_list nodes = {0};
   collect_nodes(after, &nodes);
   bool tightens = false;
@@ -116,9 +111,10 @@ bool gc_tightens(const stele_gc_rule *before, const stele_gc_rule *after) {
     for (size_t j = 0; j < nodes.count && !tightens; j++) {
       uint64_t versions = nodes.items[i]->max_versions;
       int64_t age_us = nodes.items[j]->max_age_us;
-      tightens = gc_drops(after, versions, age_us) && !gc_drops(before, versions, age_us);
+      tightens = drops(&new_rule, versions, age_us) && !drops(&old_rule, versions, age_us);
     }
   }
   ARRAY_FREE(&nodes);
+  arena_free(&pool);
   return tightens;
 }
