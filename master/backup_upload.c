@@ -8,6 +8,64 @@
 #include "master/catalog_record.h"
 #include "stele/v1/admin.pb-c.h"
 
+// Changes that give a new table each of the names and settings of `table` that has a limit.
+static schema_change *changes_that_make(arena *pool, const schema *table, size_t *count) {
+  schema_change *changes =
+      ARENA_NEW(pool, schema_change, 1 + table->group_count + table->family_count);
+  schema_change *next = changes;
+  *next++ = (schema_change){
+      .kind = CHANGE_SET_TABLE, .sets = SETS_SPLIT_BYTES, .split_bytes = table->split_bytes};
+  for (size_t i = 0; i < table->group_count; i++) {
+    const locality_group *group = &table->groups[i];
+    *next++ = (schema_change){.kind = CHANGE_SET_GROUP,
+                              .name = group->name,
+                              .sets = SETS_COMPRESSION | SETS_BLOCK_BYTES | SETS_BLOOM,
+                              .compression = group->compression,
+                              .block_bytes = group->block_bytes,
+                              .bloom = group->bloom};
+  }
+  for (size_t i = 0; i < table->family_count; i++) {
+    const family *each = &table->families[i];
+    *next++ = (schema_change){.kind = CHANGE_CREATE_FAMILY,
+                              .name = each->name,
+                              .sets = SETS_GC | SETS_AGGREGATE | SETS_HOLDS_TEXT,
+                              .gc = each->gc,
+                              .aggregate = each->aggregate,
+                              .holds_text = each->holds_text};
+  }
+  *count = (size_t)(next - changes);
+  return changes;
+}
+
+// Setting a group twice is no fault, so a repeated name shows only in the result.
+static bool has_same_groups(const schema *one, const schema *other) {
+  if (one->group_count != other->group_count) return false;
+  for (size_t i = 0; i < one->group_count; i++) {
+    if (strcmp(one->groups[i].name, other->groups[i].name) != 0) return false;
+  }
+  return true;
+}
+
+// Holds the schema to the limits of any other, by making it again from ordinary changes. This is
+// no part of backup_image_validate, since the catalog must go on reading what it once took in.
+static status *check_schema_limits(arena *pool, const Stele__V1__BackupImage *image) {
+  schema *table, *blank = NULL, *remade = NULL;
+  TRY(schema_from_wire(image->schema, &table));
+  size_t count;
+  const schema_change *changes = changes_that_make(pool, table, &count);
+  status *failure =
+      schema_create(image->about->source_table, table->table_id, table->granularity, &blank);
+  if (!failure) failure = schema_apply(blank, changes, count, &remade);
+  if (!failure && !has_same_groups(table, remade)) {
+    failure = status_new(STATUS_INVALID_ARGUMENT,
+                         "each locality group needs a name of its own, and the first is 'default'");
+  }
+  schema_release(remade);
+  schema_release(blank);
+  schema_release(table);
+  return status_wrap(status_recode(failure, STATUS_INVALID_ARGUMENT), "the backup's schema");
+}
+
 // Gives each file the name of an equal one that is here already, or else a new name.
 static void name_files(const leader *self, arena *pool, Stele__V1__BackupImage *image) {
   map present = {0};
@@ -43,6 +101,7 @@ static status *follow_names(Stele__V1__BackupImage *image, const map *by_old_nam
 status *begin_upload(leader *self, request *call) {
   Stele__V1__BackupImage *image = call->message;
   TRY(backup_image_validate(image));
+  TRY(check_schema_limits(&call->pool, image));
   const Stele__V1__BackupImage *known = backup_named(self, image->about->name);
   if (known && known->about->id != image->about->id) {
     return backup_already_exists(image->about->name);

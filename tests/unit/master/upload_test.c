@@ -1,4 +1,5 @@
 // A record is stored before it is applied, so no request may lead to one that the catalog refuses.
+#include "common/model/limits.h"
 #include "common/wire/backup_wire.h"
 #include "fake_cluster.h"
 #include "tests/support/testing.h"
@@ -36,6 +37,67 @@ START_TEST(a_schema_that_would_give_an_id_out_again_is_refused) {
   Stele__V1__BackupImage *image = new_image();
   *(_i ? &image->schema->last_group_id : &image->schema->last_family_id) = 0;
   ASSERT_FAILS(ask_master(ADMIN_METHOD("BeginUpload"), image), STATUS_INVALID_ARGUMENT, "an id");
+}
+
+static void give_families(Stele__V1__Schema *table, uint32_t count) {
+  table->families = message_new_array(&cluster.pool, &stele__v1__family__descriptor, count);
+  table->n_families = table->last_family_id = count;
+  for (uint32_t i = 0; i < count; i++) {
+    char *name = string_format("f%u", i);
+    table->families[i]->id = i + 1;
+    table->families[i]->name = arena_copy_string(&cluster.pool, name);
+    free(name);
+  }
+}
+
+enum { BREACHES = 9 };
+
+// Returns a part of the refusal.
+static const char *breach_a_limit(Stele__V1__Schema *table, int which) {
+  switch (which) {
+    case 0:
+      table->split_bytes = 1;
+      return "the split size";
+    case 1:
+      table->groups[1]->block_bytes = UINT32_MAX;
+      return "the block size";
+    case 2:
+      table->groups[1]->name = "a b";
+      return "not a valid locality group name";
+    case 3:
+      table->groups[1]->name = "default";
+      return "a name of its own";
+    case 4:
+      table->groups[0]->name = "g";
+      table->groups[1]->name = "default";
+      return "the first is 'default'";
+    case 5:
+      table->families[0]->name = "a:b";
+      return "not a valid family name";
+    case 6:
+      table->families[0]->aggregate = (Stele__V1__Aggregate)AGGREGATE_SUM;
+      table->families[0]->holds_text = true;
+      return "cannot hold text";
+    case 7:
+      give_families(table, 2);
+      table->families[1]->name = "f0";
+      return "already has a family";
+    default:
+      give_families(table, MAX_FAMILIES + 1);
+      return "at most 1000 families";
+  }
+}
+
+START_TEST(a_schema_that_no_changes_could_make_is_refused) {
+  Stele__V1__BackupImage *image = new_image();
+  const char *refusal = breach_a_limit(image->schema, _i);
+  ASSERT_FAILS(ask_master(ADMIN_METHOD("BeginUpload"), image), STATUS_INVALID_ARGUMENT, refusal);
+}
+
+START_TEST(a_schema_with_the_most_families_is_taken) {
+  Stele__V1__BackupImage *image = new_image();
+  give_families(image->schema, MAX_FAMILIES);
+  ASSERT_OK(ask_master(ADMIN_METHOD("BeginUpload"), image));
 }
 
 START_TEST(ids_run_out_and_do_not_wrap) {
@@ -84,6 +146,8 @@ START_TEST(a_record_may_have_more_fields_than_its_request) {
 void add_tests(TCase *tests) {
   tcase_add_checked_fixture(tests, cluster_set_up, cluster_tear_down);
   tcase_add_loop_test(tests, a_schema_that_would_give_an_id_out_again_is_refused, 0, 2);
+  tcase_add_loop_test(tests, a_schema_that_no_changes_could_make_is_refused, 0, BREACHES);
+  tcase_add_test(tests, a_schema_with_the_most_families_is_taken);
   tcase_add_loop_test(tests, ids_run_out_and_do_not_wrap, 0, 2);
   tcase_add_test(tests, a_record_may_have_more_fields_than_its_request);
 }
