@@ -39,6 +39,8 @@ const option options[OPTION_COUNT] = {
     "The locality group to store it in, which is made if need be.", false},
   [OPTION_AGGREGATE] = {"aggregate", VALUE_CHOICE, "none|sum|min|max",
     "Make each cell fold the numbers that are added to it.", false},
+  [OPTION_HOLDS_TEXT] = FLAG("text", "Refuse new values that are not UTF-8."),
+  [OPTION_NO_HOLDS_TEXT] = FLAG("no-text", "Undo --text."),
   [OPTION_COMPRESSION] = {"compression", VALUE_CHOICE, "snappy|none|zstd",
     "How blocks are compressed.", false},
   [OPTION_BLOCK_SIZE] = {"block-size", VALUE_SIZE, "SIZE",

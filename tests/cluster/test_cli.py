@@ -38,6 +38,10 @@ def test_a_description_recreates_its_table(standalone):
             "family create t a --max-versions 3 --max-age 7d --group pages",
             "family create t b --gc 'age > 36h and (versions > 1 or age > 1y)'",
             "family create t c --aggregate sum",
+            "family create t d --text",
+            "family create t e --text",
+            "family set t e --no-text",
+            "family set t b --text",
             "group set t pages --compression zstd --block-size 64KiB --in-memory --bloom none",
             "group set t pages --no-in-memory --bloom row",
             "set t r a:q=1 --timestamp '1h ago'",
@@ -52,6 +56,7 @@ def test_a_description_recreates_its_table(standalone):
     assert (copy["split_size"], copy["milliseconds"], copy["protected"]) == (64 << 20, True, True)
     assert copy["families"] == stele.json("family", "list", "t")
     assert copy["families"][2]["aggregate"] == "sum"
+    assert [each["family"] for each in copy["families"] if each["text"]] == ["b", "d"]
 
 
 def test_destroying_data_needs_consent(stele):

@@ -1,11 +1,13 @@
 // Showing tables, families and groups.
+#include "client/cli/commands/describe.h"
+
 #include "client/cli/commands/commands.h"
 #include "client/cli/text/gc_words.h"
 #include "common/base/units.h"
 
 #include <inttypes.h>
 
-static const char *const family_columns[] = {"family", "gc", "group", "aggregate", NULL};
+static const char *const family_columns[] = {"family", "gc", "group", "aggregate", "text", NULL};
 static const char *const group_columns[] = {"group", "compression", "block_size",
                                             "bloom", "in_memory",   NULL};
 
@@ -19,6 +21,7 @@ static void list_families(listing *list, const stele_schema *schema) {
     listing_quoted(list, buffer_bytes(&rule));
     listing_text(list, family->group);
     listing_quoted(list, option_choice(OPTION_AGGREGATE, family->aggregate));
+    listing_flag(list, family->holds_text);
   }
   buffer_free(&rule);
 }
@@ -76,7 +79,7 @@ static void append_json_array(buffer *out, const char *const *columns, schema_li
   buffer_append_byte(out, ']');
 }
 
-static void describe_as_json(buffer *out, const stele_schema *schema) {
+void describe_as_json(buffer *out, const stele_schema *schema) {
   buffer_printf(out, "{\"table\":");
   quote_json(out, bytes_of_string(schema->name));
   buffer_printf(out, ",\"split_size\":%" PRIu64 ",\"milliseconds\":%s,\"protected\":%s,\"groups\":",
@@ -94,7 +97,7 @@ static void append_choice(buffer *out, option_id id, size_t position) {
 }
 
 // Names hold only letters, digits and "-_.", so they need no quotes.
-static void describe_as_commands(buffer *out, const stele_schema *schema) {
+void describe_as_commands(buffer *out, const stele_schema *schema) {
   buffer_printf(out, "stele table create %s --split-size ", schema->name);
   format_size(out, schema->split_bytes);
   buffer_printf(out, "%s%s\n", schema->millisecond_timestamps ? " --milliseconds" : "",
@@ -113,7 +116,7 @@ static void describe_as_commands(buffer *out, const stele_schema *schema) {
     gc_words_format(out, &family->gc);
     buffer_printf(out, "' --group %s", family->group);
     if (family->aggregate) append_choice(out, OPTION_AGGREGATE, family->aggregate);
-    buffer_append_byte(out, '\n');
+    buffer_printf(out, "%s\n", family->holds_text ? " --text" : "");
   }
 }
 

@@ -87,12 +87,17 @@ static status *read_rule(invocation *request, stele_change *change) {
 }
 
 static status *read_family(invocation *request, stele_change_kind kind, stele_change *change) {
+  TRY(options_exclude(request, OPTION_HOLDS_TEXT, OPTION_NO_HOLDS_TEXT));
   *change =
       (stele_change){.kind = kind,
                      .name = request->operands[1],
                      .group = option_text(request, OPTION_GROUP),
-                     .aggregate = (stele_aggregate)option_number(request, OPTION_AGGREGATE, 0)};
+                     .aggregate = (stele_aggregate)option_number(request, OPTION_AGGREGATE, 0),
+                     .holds_text = request->given[OPTION_HOLDS_TEXT]};
   if (change->group) change->sets |= STELE_SETS_GROUP;
+  if (change->holds_text || request->given[OPTION_NO_HOLDS_TEXT]) {
+    change->sets |= STELE_SETS_HOLDS_TEXT;
+  }
   return read_rule(request, change);
 }
 

@@ -1,3 +1,4 @@
+#include "client/cli/commands/describe.h"
 #include "client/cli/completion.h"
 #include "fixture.h"
 
@@ -65,6 +66,21 @@ START_TEST(every_command_has_examples_that_parse) {
   }
 }
 
+START_TEST(a_description_says_whether_a_family_holds_text) {
+  stele_family family = {.name = "f", .group = "default", .holds_text = _i};
+  stele_schema schema = {.name = "t", .families = &family, .family_count = 1};
+  buffer commands = {0}, json = {0};
+  describe_as_commands(&commands, &schema);
+  commands.size--; // The last line's end.
+  ASSERT_OK(parse(strrchr(buffer_string(&commands), '\n') + 1));
+  ck_assert_str_eq(request.command->name, "family create");
+  ck_assert_int_eq(request.given[OPTION_HOLDS_TEXT] != NULL, family.holds_text);
+  describe_as_json(&json, &schema);
+  ASSERT_CONTAINS(buffer_string(&json), family.holds_text ? "\"text\":true" : "\"text\":false");
+  buffer_free(&commands);
+  buffer_free(&json);
+}
+
 static const char *joined(string_list words) {
   static buffer text;
   text.size = 0;
@@ -103,6 +119,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, options_stand_anywhere_and_are_typed);
   tcase_add_test(tests, mistakes_are_explained);
   tcase_add_test(tests, every_command_has_examples_that_parse);
+  tcase_add_loop_test(tests, a_description_says_whether_a_family_holds_text, 0, 2);
   tcase_add_test(tests, lines_split_as_in_a_shell);
   tcase_add_test(tests, commands_options_and_choices_complete);
 }
