@@ -33,12 +33,7 @@ status *await_servers(request *call) {
 
 // The catalog's schema may be gone by the time that the reply is sent, so it holds a copy.
 static status *await_servers_with_schema(request *call, const schema *table) {
-  Stele__V1__Schema *borrowed = schema_to_wire(&call->pool, table);
-  size_t size = stele__v1__schema__get_packed_size(borrowed);
-  uint8_t *packed = arena_allocate(&call->pool, size);
-  stele__v1__schema__pack(borrowed, packed);
-  TRY(message_unpack(&call->pool, &stele__v1__schema__descriptor, bytes_of(packed, size),
-                     &call->reply));
+  TRY(message_copy(&call->pool, &schema_to_wire(&call->pool, table)->base, &call->reply));
   return await_servers(call);
 }
 
@@ -66,11 +61,7 @@ static status *apply_changes(request *call, const schema *before,
   Stele__V1__MapUpdate update = STELE__V1__MAP_UPDATE__INIT, *unpacked;
   update.n_tables = 1;
   update.tables = tables;
-  buffer packed = {0};
-  message_pack(&packed, &update.base);
-  status *failure =
-      message_unpack(&call->pool, update.base.descriptor, buffer_bytes(&packed), &unpacked);
-  buffer_free(&packed);
+  status *failure = message_copy(&call->pool, &update.base, &unpacked);
   if (failure) schema_release(*after);
   return failure;
 }

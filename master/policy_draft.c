@@ -12,13 +12,9 @@ void *draft_grow(arena *pool, const void *items, size_t count) {
 }
 
 Stele__V1__AccessPolicy *draft_of(arena *pool, const access_policy *current) {
-  buffer packed = {0};
-  message_pack(&packed, &policy_wire(current)->base);
   Stele__V1__AccessPolicy *draft;
-  // The policy was itself made by unpacking these bytes.
-  INVARIANT(
-      !message_unpack(pool, &stele__v1__access_policy__descriptor, buffer_bytes(&packed), &draft));
-  buffer_free(&packed);
+  // The policy is itself such a copy.
+  INVARIANT(!message_copy(pool, &policy_wire(current)->base, &draft));
   draft->version++;
   return draft;
 }

@@ -71,11 +71,8 @@ static status *index_user(access_policy *policy, access_user *user) {
 status *policy_new(const Stele__V1__AccessPolicy *wire, access_policy **out) {
   access_policy *policy = NEW(access_policy);
   atomic_init(&policy->references, 1);
-  buffer packed = {0};
-  if (wire) message_pack(&packed, &wire->base);
-  status *failure = message_unpack(&policy->pool, &stele__v1__access_policy__descriptor,
-                                   buffer_bytes(&packed), &policy->wire);
-  buffer_free(&packed);
+  static const Stele__V1__AccessPolicy empty = STELE__V1__ACCESS_POLICY__INIT;
+  status *failure = message_copy(&policy->pool, wire ? &wire->base : &empty.base, &policy->wire);
   if (!failure) policy->users = ARENA_NEW(&policy->pool, access_user, policy->wire->n_users);
   for (size_t i = 0; !failure && i < policy->wire->n_users; i++) {
     policy->users[i].wire = policy->wire->users[i];
