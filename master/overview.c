@@ -104,7 +104,6 @@ static json_t *describe_families(const schema *table) {
   for (size_t i = 0; i < MIN_OF(table->family_count, MAX_FAMILIES); i++) {
     const family *each = &table->families[i];
     const locality_group *group = schema_group(table, each->group_id);
-    if (each->id == TOKEN_FAMILY_ID) continue;
     buffer rule = {0};
     gc_rule_format(&rule, &each->gc);
     json_array_append_new(list, json_pack("{ss ss ss ss}", "name", each->name, "gc",

@@ -24,13 +24,13 @@ bool review_is_idle(const server_load *load) {
   return load->fit == FIT_FULLY && load->changes == 0 && load->server->applied_version > 0;
 }
 
-void review_involve(review *self, catalog_tablet *tablet) {
+static void involve(review *self, catalog_tablet *tablet) {
   tablet->activity.claimed_step = self->step_number;
   survey_of(&self->loads, tablet->owner)->changes++;
 }
 
 void review_propose(review *self, catalog_tablet *tablet, intent_request request) {
-  review_involve(self, tablet);
+  involve(self, tablet);
   request.table_id = tablet->table->id;
   ARRAY_PUSH(&self->proposals, request);
 }
@@ -101,7 +101,7 @@ static void merge_small(review *self, const catalog_table *table) {
         !may_merge(self, lower) || !may_merge(self, upper)) {
       continue;
     }
-    review_involve(self, lower);
+    involve(self, lower);
     review_propose(self, upper,
                    (intent_request){.kind = INTENT_MERGE,
                                     .rows.start = upper->location.range.start,

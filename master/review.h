@@ -19,9 +19,7 @@ typedef struct review {
 bool review_is_settled(const review *self, const catalog_tablet *tablet);
 // Whether the server is fully fit, and in no split, merge or move.
 bool review_is_idle(const server_load *load);
-// Claims the tablet, and counts a change against its owner.
-void review_involve(review *self, catalog_tablet *tablet);
-// Involves the tablet, and fills in the request's table.
+// Claims the tablet, counts a change against its owner, and fills in the request's table.
 void review_propose(review *self, catalog_tablet *tablet, intent_request request);
 
 // Adds the proposals, the most pressing first.

@@ -16,7 +16,7 @@ progress progress_start(uint64_t total_bytes) {
                     .is_wanted = isatty(STDERR_FILENO)};
 }
 
-double progress_seconds(const progress *meter) {
+static double progress_seconds(const progress *meter) {
   return (double)(steady_time_us() - meter->started_us + 1) / SECOND_US;
 }
 

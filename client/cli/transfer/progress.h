@@ -15,4 +15,3 @@ progress progress_start(uint64_t total_bytes);
 void progress_advance(progress *meter, uint64_t added_bytes, uint64_t row_count);
 // Erases the line, so that something else can be printed.
 void progress_hide(progress *meter);
-double progress_seconds(const progress *meter);
