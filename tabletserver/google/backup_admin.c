@@ -39,7 +39,7 @@ static status *parse_cluster(arena *pool, const char *parent, backup_path *out) 
         PRINTABLE(bytes_of_string(parent)));
   }
   *out = (backup_path){.instance = arena_string_of(pool, bytes_of(parent, before - label.size)),
-                       .cluster = strcmp(cluster, "/-") == 0 ? "stele" : cluster + 1};
+                       .cluster = strcmp(cluster, "/-") == 0 ? CLUSTER_ID : cluster + 1};
   const char *any_table;
   return table_name_from_wire(pool, out->instance, "T", &any_table);
 }

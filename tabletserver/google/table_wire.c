@@ -6,9 +6,6 @@
 typedef ADMIN_TYPE(ModifyColumnFamiliesRequest__Modification) Modification;
 typedef ADMIN_TYPE(Table__ColumnFamiliesEntry) FamilyEntry;
 
-// To Google's clients, a Stele cluster is an instance with one cluster.
-#define CLUSTER_ID "stele"
-
 status *table_name_from_wire(arena *pool, const char *parent, const char *id, const char **out) {
   if (strchr(id, '/')) {
     return status_new(STATUS_INVALID_ARGUMENT, "the table id %s must not contain a slash",

@@ -9,6 +9,9 @@
 
 #define TABLE_METHOD(name) "/google.bigtable.admin.v2.BigtableTableAdmin/" name
 
+// To Google's clients, a Stele cluster is an instance with one cluster.
+#define CLUSTER_ID "stele"
+
 // A generated name, less its package.
 #define ADMIN_TYPE(name) Google__Bigtable__Admin__V2__##name
 #define ADMIN_CONSTANT(name) GOOGLE__BIGTABLE__ADMIN__V2__##name
