@@ -89,6 +89,10 @@ static void log_change(void *context, const intent_request *done) {
                  done->reason);
 }
 
+static int64_t observation_us_of(const master_options *options) {
+  return options->observation_us ? options->observation_us : DEFAULT_OBSERVATION_US;
+}
+
 status *leader_begin(const master_options *options, lease *held, event *wake, chronicle *past,
                      mandate_check *has_mandate, void *context, leader **out) {
   catalog_journal *stored;
@@ -99,14 +103,12 @@ status *leader_begin(const master_options *options, lease *held, event *wake, ch
   self->journal = stored;
   self->gather_until_us = deadline_after(MAX_GATHER_US);
   TAILQ_INIT(&self->waiting);
-  int64_t observation_us = options->observation_us;
-  self->plans = planner_new(
-      &(planner_options){.state = state,
-                         .observation_us = observation_us ? observation_us : DEFAULT_OBSERVATION_US,
-                         .seed = random_id(),
-                         .write = write_record,
-                         .on_change = log_change,
-                         .context = self});
+  self->plans = planner_new(&(planner_options){.state = state,
+                                               .observation_us = observation_us_of(options),
+                                               .seed = random_id(),
+                                               .write = write_record,
+                                               .on_change = log_change,
+                                               .context = self});
   MAP_FOREACH (catalog_server, server, &state->servers) server->heard_at_us = steady_time_us();
   chronicle_note(past, EVENT_ELECTION,
                  "now the active master, with %zu tables and %zu tablets at map version %" PRIu64,
@@ -189,8 +191,7 @@ static void keep_journal(leader *self) {
 
 // Two samples to an observation, so that a load shows before the balancer acts on it.
 static int64_t sample_interval_us(const leader *self) {
-  int64_t observation_us = self->options->observation_us;
-  int64_t half_us = (observation_us ? observation_us : DEFAULT_OBSERVATION_US) / 2;
+  int64_t half_us = observation_us_of(self->options) / 2;
   return MIN_OF(MAX_OF(half_us, SECOND_US), DEFAULT_OBSERVATION_US / 2);
 }
 
