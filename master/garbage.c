@@ -20,11 +20,6 @@ typedef struct inquiry {
   status *failure;
 } inquiry;
 
-static bool has_suffix(const char *name, const char *suffix) {
-  size_t length = strlen(name), suffix_length = strlen(suffix);
-  return length >= suffix_length && strcmp(name + length - suffix_length, suffix) == 0;
-}
-
 static void take_answer(void *context, status *failure, bytes reply) {
   inquiry *asking = context;
   arena pool = {0};
@@ -87,7 +82,8 @@ status *garbage_narrow_blobs(leader *active, rpc_client *calls, string_list *blo
   mutex_lock(&active->lock);
   for (size_t i = 0; i < blobs->count; i++) {
     char *name = blobs->items[i];
-    bool from_server = has_suffix(name, SSTABLE_SUFFIX) || has_suffix(name, RESULT_FILE_SUFFIX);
+    bool from_server = bytes_has_suffix(bytes_of_string(name), LITERAL(SSTABLE_SUFFIX)) ||
+                       bytes_has_suffix(bytes_of_string(name), LITERAL(RESULT_FILE_SUFFIX));
     if (from_server && !is_named(active->state, name)) {
       map_put(&suspects, bytes_of_string(name), name);
     }

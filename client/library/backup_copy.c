@@ -304,9 +304,7 @@ status *backups_verify(stele_client *client, const stele_call *call, string_list
     self.name = all->backups[i]->name;
     failure = describe(&self);
     if (!failure) failure = for_each_file(&self, verify_file);
-    if (!status_is(failure, STATUS_NOT_FOUND)) continue;
-    status_free(failure);
-    failure = NULL;
+    failure = status_unless(failure, STATUS_NOT_FOUND); // The backup has just been deleted.
   }
   map_free(&self.sound);
   arena_free(&self.pool);

@@ -38,10 +38,7 @@ status *backup_directory_sync(const char *path) {
 }
 
 static const char *description_name(arena *pool, const char *name) {
-  char *joined = string_format("%s" DESCRIPTION_SUFFIX, name);
-  const char *copy = arena_copy_string(pool, joined);
-  free(joined);
-  return copy;
+  return arena_format(pool, "%s" DESCRIPTION_SUFFIX, name);
 }
 
 static status *decode_description(bytes stored, arena *pool, Stele__V1__BackupImage **out) {
@@ -95,8 +92,7 @@ status *backup_directory_write(store *directory, const Stele__V1__BackupImage *i
 }
 
 static bool is_description(const char *blob_name) {
-  const char *suffix = strrchr(blob_name, '.');
-  return suffix && strcmp(suffix, DESCRIPTION_SUFFIX) == 0;
+  return bytes_has_suffix(bytes_of_string(blob_name), LITERAL(DESCRIPTION_SUFFIX));
 }
 
 status *backup_directory_read_all(store *directory, arena *pool, Stele__V1__BackupImage ***images,

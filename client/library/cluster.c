@@ -213,10 +213,8 @@ static status *verify_tables(router *routes, verification *check, call_limits li
   status *failure = admin_list_tables(routes, "", limits, &tables);
   for (size_t i = 0; i < tables.count && !failure; i++) {
     check->table = tables.items[i]->name;
-    failure = verify_table(routes, check, limits);
-    if (!status_is(failure, STATUS_NOT_FOUND)) continue;
-    status_free(failure); // The table has just been deleted.
-    failure = NULL;
+    // A table may have been deleted since it was listed.
+    failure = status_unless(verify_table(routes, check, limits), STATUS_NOT_FOUND);
   }
   schema_list_free(&tables);
   return failure;

@@ -47,6 +47,16 @@ char *arena_copy_string(arena *pool, const char *text) {
   return arena_string_of(pool, bytes_of_string(text));
 }
 
+char *arena_format(arena *pool, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  char *text = string_format_list(format, arguments);
+  va_end(arguments);
+  char *copy = arena_copy_string(pool, text);
+  free(text);
+  return copy;
+}
+
 void arena_free(arena *pool) {
   // The arena may itself live in one of its chunks.
   struct arena_chunk *chunk = pool->chunks;

@@ -35,6 +35,7 @@ bytes arena_copy(arena *pool, bytes source);
 // Adds a NUL.
 NEVER_NULL char *arena_string_of(arena *pool, bytes source);
 NEVER_NULL char *arena_copy_string(arena *pool, const char *text);
+NEVER_NULL char *arena_format(arena *pool, const char *format, ...) PRINTF_LIKE(2);
 
 // Leaves the arena empty and usable.
 void arena_free(arena *pool);

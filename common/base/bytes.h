@@ -36,6 +36,12 @@ static inline bool bytes_has_prefix(bytes whole, bytes prefix) {
   return whole.size >= prefix.size && bytes_equal(bytes_of(whole.data, prefix.size), prefix);
 }
 
+static inline bool bytes_has_suffix(bytes whole, bytes suffix) {
+  if (suffix.size == 0) return true;
+  return whole.size >= suffix.size &&
+         bytes_equal(bytes_of(whole.data + whole.size - suffix.size, suffix.size), suffix);
+}
+
 // Returns the byte after the copy.
 static inline uint8_t *bytes_put(void *destination, bytes source) {
   if (source.size) memcpy(destination, source.data, source.size);

@@ -96,6 +96,12 @@ status *status_first(status *earlier, status *later) {
   return earlier;
 }
 
+status *status_unless(status *failure, status_code harmless) {
+  if (!status_is(failure, harmless)) return failure;
+  status_free(failure);
+  return NULL;
+}
+
 status *status_copy(const status *original) {
   return original ? status_adopt(original->code, string_copy(original->message)) : NULL;
 }

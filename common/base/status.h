@@ -44,6 +44,8 @@ MUST_USE status *status_wrap(status *cause, const char *format, ...) PRINTF_LIKE
 MUST_USE status *status_recode(status *cause, status_code code);
 // Takes both and keeps the earlier failure.
 MUST_USE status *status_first(status *earlier, status *later);
+// Takes `failure`, and makes it a success if it has the code `harmless`.
+MUST_USE status *status_unless(status *failure, status_code harmless);
 MUST_USE status *status_copy(const status *original);
 void status_free(status *failure);
 

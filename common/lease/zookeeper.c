@@ -230,9 +230,7 @@ static status *claim(zookeeper_lease *self, const char *path, const char *data, 
   TRY(missing_as_unavailable(session_create_ephemeral(self->session, path, data)));
   status *failure = check_owned(self, path);
   *won = !failure;
-  if (!status_is(failure, STATUS_NOT_FOUND)) return failure;
-  status_free(failure);
-  return NULL;
+  return status_unless(failure, STATUS_NOT_FOUND);
 }
 
 static status *zookeeper_register_server(lease *held, server_entry entry) {

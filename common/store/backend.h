@@ -106,9 +106,6 @@ typedef struct store_backend {
 void store_init(store *storage, const store_backend *backend, uint64_t id);
 MUST_USE status *store_check_name(const char *name);
 
-// Takes `failure`, and makes it a success if it has the code `harmless`.
-MUST_USE status *status_unless(status *failure, status_code harmless);
-
 // What a store keeps to say that it is one. `location` is for messages.
 enum { STORE_MARKER_BYTES = 28 };
 void store_marker_encode(uint64_t id, uint8_t marker[STORE_MARKER_BYTES]);

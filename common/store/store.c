@@ -68,12 +68,6 @@ status *store_check_name(const char *name) {
                     name, MAX_NAME_BYTES);
 }
 
-status *status_unless(status *failure, status_code harmless) {
-  if (!status_is(failure, harmless)) return failure;
-  status_free(failure);
-  return NULL;
-}
-
 static int compare_names(const void *a, const void *b) {
   return strcmp(*(char *const *)a, *(char *const *)b);
 }

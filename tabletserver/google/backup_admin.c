@@ -19,20 +19,12 @@ typedef struct backup_path {
 
 static const backup_path NO_PATH = {"", "", NULL};
 
-static char *joined(arena *pool, const char *first, const char *second, const char *third) {
-  char *text = string_format("%s%s%s", first, second, third);
-  char *copy = arena_copy_string(pool, text);
-  free(text);
-  return copy;
-}
-
 static status *parse_cluster(arena *pool, const char *parent, backup_path *out) {
   *out = NO_PATH;
   const char *cluster = strrchr(parent, '/');
   bytes label = LITERAL("/clusters");
   size_t before = cluster ? (size_t)(cluster - parent) : 0;
-  if (!cluster || before < label.size || !cluster[1] ||
-      !bytes_equal(bytes_of(cluster - label.size, label.size), label)) {
+  if (!cluster || !cluster[1] || !bytes_has_suffix(bytes_of(parent, before), label)) {
     return status_new(
         STATUS_INVALID_ARGUMENT,
         "'%s' is not of the form projects/PROJECT/instances/INSTANCE/clusters/CLUSTER",
@@ -46,17 +38,15 @@ static status *parse_cluster(arena *pool, const char *parent, backup_path *out) 
 
 static status *parse_new_backup(arena *pool, const char *parent, const char *id, backup_path *out) {
   TRY(parse_cluster(pool, parent, out));
-  out->name = joined(pool, out->instance, "/backups/", id);
+  out->name = arena_format(pool, "%s/backups/%s", out->instance, id);
   return backup_name_validate(out->name);
 }
 
 // What comes before `suffix`, or NULL if the text ends otherwise.
 static const char *without_suffix(arena *pool, bytes text, const char *suffix) {
   bytes end = bytes_of_string(suffix);
-  if (text.size < end.size) return NULL;
-  text.size -= end.size;
-  return bytes_equal(bytes_of(text.data + text.size, end.size), end) ? arena_string_of(pool, text)
-                                                                     : NULL;
+  if (!bytes_has_suffix(text, end)) return NULL;
+  return arena_string_of(pool, bytes_of(text.data, text.size - end.size));
 }
 
 static status *parse_backup(arena *pool, const char *name, backup_path *out) {
@@ -73,8 +63,7 @@ static char *name_to_wire(arena *pool, const char *name, const char *cluster) {
   if (!*name) return (char *)name;
   const char *id = table_short_name(name);
   const char *instance = without_suffix(pool, bytes_of(name, (size_t)(id - name)), "/backups/");
-  return joined(pool, joined(pool, instance ? instance : "", "/clusters/", cluster), "/backups/",
-                id);
+  return arena_format(pool, "%s/clusters/%s/backups/%s", instance ? instance : "", cluster, id);
 }
 
 static Google__Protobuf__Timestamp *time_to_wire(arena *pool, int64_t time_us) {
@@ -120,9 +109,9 @@ static void reply_with_new_backup(blocking_call *job, const Backup *made) {
   created.start_time = made->start_time;
   created.end_time = made->end_time;
   bool is_copy = *made->source_backup;
-  reply_with_finished(job,
-                      joined(&job->pool, made->name, is_copy ? COPY_SUFFIX : CREATE_SUFFIX, ""),
-                      is_copy ? &copied.base : &created.base, &made->base);
+  reply_with_finished(
+      job, arena_format(&job->pool, "%s%s", made->name, is_copy ? COPY_SUFFIX : CREATE_SUFFIX),
+      is_copy ? &copied.base : &created.base, &made->base);
 }
 
 status *serve_create_backup(blocking_call *job) {
@@ -231,7 +220,7 @@ static status *reply_with_restored(blocking_call *job, const char *name) {
   ADMIN_TYPE(RestoreTableMetadata) about = ADMIN_CONSTANT(RESTORE_TABLE_METADATA__INIT);
   about.name = (char *)name;
   Table *result = table_to_wire(&job->pool, table, ADMIN_CONSTANT(TABLE__VIEW__SCHEMA_VIEW));
-  reply_with_finished(job, joined(&job->pool, name, RESTORE_SUFFIX, ""), &about.base,
+  reply_with_finished(job, arena_format(&job->pool, "%s" RESTORE_SUFFIX, name), &about.base,
                       &result->base);
   schema_release(table);
   return NULL;

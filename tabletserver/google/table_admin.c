@@ -74,9 +74,7 @@ status *serve_list_tables(blocking_call *job) {
 
 static Google__Protobuf__Any any_of(arena *pool, const ProtobufCMessage *message) {
   Google__Protobuf__Any any = GOOGLE__PROTOBUF__ANY__INIT;
-  char *type_url = string_format("type.googleapis.com/%s", message->descriptor->name);
-  any.type_url = arena_copy_string(pool, type_url);
-  free(type_url);
+  any.type_url = arena_format(pool, "type.googleapis.com/%s", message->descriptor->name);
   any.value.data = arena_allocate(pool, protobuf_c_message_get_packed_size(message));
   any.value.len = protobuf_c_message_pack(message, any.value.data);
   return any;
@@ -99,9 +97,8 @@ void reply_with_finished(blocking_call *job, const char *name, const ProtobufCMe
 static void reply_with_operation(blocking_call *job, schema *table) {
   ADMIN_TYPE(UpdateTableMetadata) about = ADMIN_CONSTANT(UPDATE_TABLE_METADATA__INIT);
   about.name = (char *)table->name;
-  char *name = string_format("%s" OPERATION_SUFFIX, table->name);
+  const char *name = arena_format(&job->pool, "%s" OPERATION_SUFFIX, table->name);
   reply_with_finished(job, name, &about.base, &table_to_wire(&job->pool, table, SCHEMA_VIEW)->base);
-  free(name);
   schema_release(table);
 }
 
@@ -119,10 +116,7 @@ status *serve_update_table(blocking_call *job) {
 status *serve_get_operation(blocking_call *job) {
   const Google__Longrunning__GetOperationRequest *request = job->request;
   bytes name = bytes_of_string(request->name), suffix = LITERAL(OPERATION_SUFFIX);
-  if (name.size < suffix.size ||
-      strcmp(request->name + name.size - suffix.size, OPERATION_SUFFIX) != 0) {
-    return serve_get_backup_operation(job);
-  }
+  if (!bytes_has_suffix(name, suffix)) return serve_get_backup_operation(job);
   schema *table;
   name.size -= suffix.size;
   TRY(get_table(job, arena_string_of(&job->pool, name), &table));

@@ -11,9 +11,7 @@ status *table_name_from_wire(arena *pool, const char *parent, const char *id, co
     return status_new(STATUS_INVALID_ARGUMENT, "the table id %s must not contain a slash",
                       PRINTABLE(bytes_of_string(id)));
   }
-  char *name = string_format("%s/tables/%s", parent, id);
-  *out = arena_copy_string(pool, name);
-  free(name);
+  *out = arena_format(pool, "%s/tables/%s", parent, id);
   return table_name_validate(*out);
 }
 

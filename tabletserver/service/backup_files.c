@@ -89,9 +89,7 @@ static status *require_absent(store *storage, const char *name) {
     blob_close(existing);
     return status_new(STATUS_ALREADY_EXISTS, "the store already has %s", name);
   }
-  if (!status_is(failure, STATUS_NOT_FOUND)) return failure;
-  status_free(failure);
-  return NULL;
+  return status_unless(failure, STATUS_NOT_FOUND);
 }
 
 static status *take_upload(backup_files *service, const Stele__V1__FilePiece *asked, upload **out) {

@@ -55,7 +55,7 @@ status *parse_time(const char *text, int64_t now_us, int64_t *time_us) {
   if (length && strspn(text, "0123456789") == length) return parse_integer(text, time_us);
   if (strcmp(text, "now") == 0) {
     *time_us = now_us;
-  } else if (length > 4 && strcmp(text + length - 4, " ago") == 0) {
+  } else if (length > 4 && bytes_has_suffix(bytes_of(text, length), LITERAL(" ago"))) {
     char *duration = string_format("%.*s", (int)length - 4, text);
     int64_t age_us = 0;
     status *failure = parse_duration(duration, &age_us);

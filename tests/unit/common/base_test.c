@@ -63,6 +63,21 @@ START_TEST(arena_outgrows_its_first_space) {
   arena_free(&pool);
 }
 
+START_TEST(an_arena_formats_text_of_any_length) {
+  arena pool = {0};
+  ck_assert_str_eq(arena_format(&pool, "%s/%d", "a", 1), "a/1");
+  ck_assert_uint_eq(strlen(arena_format(&pool, "%100000s", "")), 100000);
+  arena_free(&pool);
+}
+
+START_TEST(a_suffix_may_be_empty_or_the_whole) {
+  ck_assert(bytes_has_suffix(NO_BYTES, NO_BYTES));
+  ck_assert(bytes_has_suffix(LITERAL("a.sst"), LITERAL(".sst")));
+  ck_assert(bytes_has_suffix(LITERAL(".sst"), LITERAL(".sst")));
+  ck_assert(!bytes_has_suffix(LITERAL("sst"), LITERAL(".sst")));
+  ck_assert(!bytes_has_suffix(LITERAL(".sst.a"), LITERAL(".sst")));
+}
+
 START_TEST(printable_text_has_no_control_bytes) {
   ck_assert_str_eq(PRINTABLE(LITERAL("a\\\0\033[2J\xff")), "a\\\\\\x00\\x1b[2J\\xff");
   static const uint8_t zeroes[1000];
@@ -107,6 +122,8 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, map_agrees_with_an_array);
   tcase_add_test(tests, decoder_stops_at_the_end);
   tcase_add_test(tests, arena_outgrows_its_first_space);
+  tcase_add_test(tests, an_arena_formats_text_of_any_length);
+  tcase_add_test(tests, a_suffix_may_be_empty_or_the_whole);
   tcase_add_test(tests, printable_text_has_no_control_bytes);
   tcase_add_test(tests, sizes_and_durations_parse_as_written);
   tcase_add_test(tests, worker_pool_runs_every_job_before_it_ends);

@@ -43,10 +43,8 @@ static void give_families(Stele__V1__Schema *table, uint32_t count) {
   table->families = message_new_array(&cluster.pool, &stele__v1__family__descriptor, count);
   table->n_families = table->last_family_id = count;
   for (uint32_t i = 0; i < count; i++) {
-    char *name = string_format("f%u", i);
     table->families[i]->id = i + 1;
-    table->families[i]->name = arena_copy_string(&cluster.pool, name);
-    free(name);
+    table->families[i]->name = arena_format(&cluster.pool, "f%u", i);
   }
 }
 
