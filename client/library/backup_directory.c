@@ -13,6 +13,7 @@
 enum { DESCRIPTION_VERSION = 1 };
 
 status *backup_directory_open(const char *path, bool may_create, store **out) {
+  TRY(status_wrap(store_check_directory_path(path), "cannot keep backups in '%s'", path));
   if (!may_create && access(path, F_OK) != 0) return status_from_errno(errno, "%s", path);
   TRY(store_open_directory(path, STORE_EXCLUSIVE, out));
   string_list journals = {0};

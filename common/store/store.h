@@ -17,6 +17,8 @@ typedef enum store_access {
   STORE_EXCLUSIVE, // Refused while any other process has the store open, and refuses them.
 } store_access;
 
+// INVALID_ARGUMENT for a path that is empty or too long, and for a URL, which could pass for one.
+MUST_USE status *store_check_directory_path(const char *path);
 // Creates the store if `path` is missing or empty.
 MUST_USE status *store_open_directory(const char *path, store_access access, store **out);
 // Close its blobs, writers, journals and readers first.

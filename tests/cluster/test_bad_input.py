@@ -95,6 +95,19 @@ def test_an_unwritable_store_is_named(
     assert str(store) in said and "Permission denied" in said
 
 
+@pytest.mark.parametrize("url", ["rados://a/b", "rados:/a/b", "s3://a/b", "file:///a"])
+def test_a_url_is_not_taken_for_a_directory(loaded, refusal, monkeypatch, tmp_path, url):
+    here = tmp_path / "here"
+    here.mkdir()
+    monkeypatch.chdir(here)
+    loaded.cli("backup", "create", "t", "b")
+    for way in ("--to", "--from"):
+        assert "not a directory" in loaded.cli("backup", "copy", "b", way, url, expect=2).stderr
+    said = refusal("stele-standalone", store=url)
+    assert url in said and "not a directory" in said and "stele-master" in said
+    assert not list(here.iterdir())
+
+
 def test_a_store_that_is_a_file_is_named(refusal, tmp_path):
     (tmp_path / "file").write_text("keep me")
     assert str(tmp_path / "file") in refusal("stele-standalone", store=tmp_path / "file")

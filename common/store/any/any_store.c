@@ -16,10 +16,5 @@ status *store_open(const char *location, store **out) {
   if (bytes_has_prefix(bytes_of_string(location), LITERAL(RADOS_SCHEME))) {
     return store_open_rados(location, out);
   }
-  if (strstr(location, "://")) {
-    return status_new(STATUS_INVALID_ARGUMENT,
-                      "cannot open the store %s: give a directory or " RADOS_SCHEME "POOL/PREFIX",
-                      location);
-  }
   return store_open_directory(location, STORE_SHARED, out);
 }

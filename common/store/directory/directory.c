@@ -133,10 +133,19 @@ static status *open_inside_gate(directory_store *directory, store_access access,
   return NULL;
 }
 
-static status *open_directory(directory_store *directory, store_access access, uint64_t *id) {
-  if (!directory->root[0] || strlen(directory->root) > MAX_ROOT_BYTES) {
+status *store_check_directory_path(const char *path) {
+  if (!path[0] || strlen(path) > MAX_ROOT_BYTES) {
     return status_new(STATUS_INVALID_ARGUMENT, "its path must have 1 to %d bytes", MAX_ROOT_BYTES);
   }
+  const char *slash = strchr(path, '/');
+  if (!slash || slash == path || slash[-1] != ':') return NULL;
+  return status_new(STATUS_INVALID_ARGUMENT,
+                    "it is a URL, not a directory; the one kind of URL that names a store is "
+                    "rados://POOL/PREFIX, and only stele-master and stele-tabletserver open it");
+}
+
+static status *open_directory(directory_store *directory, store_access access, uint64_t *id) {
+  TRY(store_check_directory_path(directory->root));
   TRY(make_directories(directory->files, directory->root));
   TRY(refuse_other_contents(directory));
   int gate;
