@@ -132,7 +132,7 @@ const option options[OPTION_COUNT] = {
   [OPTION_BULK] = FLAG("bulk", "Build SSTables and add them in one step: all or nothing. Sorts in $TMPDIR."),
   [OPTION_DRY_RUN] = FLAG("dry-run", "Read and check everything, but write nothing."),
   [OPTION_EXPORT_FORMAT] = {"format", VALUE_CHOICE, "jsonl|csv",
-    "Default: csv for a name that ends in .csv, and otherwise jsonl.", false},
+    "Default: csv for a name that ends in .csv or .txt, and otherwise jsonl.", false},
   [OPTION_WIDE] = FLAG("wide", "A CSV with a line a row, and each column's newest value."),
   [OPTION_JOBS] = {"jobs", VALUE_COUNT, "N", "Threads to use. Default: one a core, up to 8.", false},
 };

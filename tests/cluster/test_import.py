@@ -176,6 +176,29 @@ def test_csv_exports_and_a_failed_export_leaves_the_old_file(stele, tmp_path):
     assert versions(stele)["9", "f:b"] == [b"-3", b"-3"]
 
 
+def test_an_export_is_what_its_name_says_or_is_refused(stele, tmp_path):
+    stele("set", "t", "1", "f:a=x")
+    out = tmp_path / "out"
+    out.mkdir()
+    for name in ("b.tsv", "b.TAB", "b.warc"):
+        assert "does not write" in stele("export", "t", out / name, expect=BAD_INPUT).stderr
+    assert "compress" in stele("export", "t", out / "b.csv.gz", expect=BAD_INPUT).stderr
+    assert "for CSV" in stele("export", "t", out / "b.jsonl", "--wide", expect=BAD_INPUT).stderr
+    assert not list(out.iterdir())
+
+    def exported(name, *flags):
+        stele("export", "t", out / name, *flags)
+        return (out / name).read_text()
+
+    for name in ("b.csv", "b.txt"):
+        assert exported(name).startswith("row,family,")
+    for name in ("b.jsonl", "b.ndjson", "b.json", "b"):
+        assert json.loads(exported(name))["value"] == "x"
+    assert exported("b", "--wide").startswith("row,f:a")
+    assert exported("b.tsv", "--format", "csv").startswith("row,family,")
+    assert json.loads(exported("b.csv", "--format", "jsonl"))["value"] == "x"
+
+
 PAGES = {
     "/": b'<a href="chunked">In chunks</a> <a href="zipped">Zipped</a> <a href="gone">Gone</a>',
     "/chunked": b"<p>" + bytes(range(256)) * 40,

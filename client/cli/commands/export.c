@@ -2,6 +2,7 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/selection.h"
 #include "client/cli/text/numbers.h"
+#include "client/cli/transfer/file_format.h"
 #include "client/cli/transfer/pipeline.h"
 #include "client/cli/transfer/progress.h"
 #include "client/cli/transfer/spool.h"
@@ -134,15 +135,27 @@ static status *find_columns(export_run *run) {
   return failure;
 }
 
-status *run_export(invocation *request) {
-  const char *path = request->operands[1] ? request->operands[1] : "-";
-  bool is_wide = request->given[OPTION_WIDE];
-  bool is_csv = option_number(request, OPTION_EXPORT_FORMAT,
-                              is_wide || ends_with_word(bytes_of_string(path), ".csv"));
-  if (is_wide && !is_csv) return BAD_INPUT("--wide is for CSV");
-  if (ends_with_word(bytes_of_string(path), ".gz")) {
+// Unless --format says otherwise, a file holds what import would take it for.
+static status *choose_format(const invocation *request, const char *path, bool *is_csv) {
+  if (is_gzip_name(path)) {
     return BAD_INPUT("export does not compress; leave out the file, and pipe the output to gzip");
   }
+  file_format named = format_of_name(path);
+  if (!request->given[OPTION_EXPORT_FORMAT] && (named == FORMAT_TSV || named == FORMAT_WARC)) {
+    return BAD_INPUT("the name '%s' says %s, which export does not write; end it in .jsonl or .csv",
+                     path, named == FORMAT_TSV ? "TSV" : "WARC");
+  }
+  bool csv_by_default =
+      named == FORMAT_CSV || (named == FORMAT_UNKNOWN && request->given[OPTION_WIDE]);
+  *is_csv = option_number(request, OPTION_EXPORT_FORMAT, csv_by_default);
+  return NULL;
+}
+
+status *run_export(invocation *request) {
+  const char *path = request->operands[1] ? request->operands[1] : "-";
+  bool is_wide = request->given[OPTION_WIDE], is_csv = false;
+  TRY(choose_format(request, path, &is_csv));
+  if (is_wide && !is_csv) return BAD_INPUT("--wide is for CSV, not for JSON Lines");
   export_run run = {.request = request, .out = stdout, .scan.in_parts = !is_wide};
   run.printer = (cell_printer){.format = is_csv ? format_cells_as_csv : format_cells_as_json,
                                .list.style = LISTING_TABS};

@@ -1,13 +1,12 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/selection.h"
 #include "client/cli/text/numbers.h"
+#include "client/cli/transfer/file_format.h"
 #include "client/cli/transfer/import_clock.h"
 #include "client/cli/transfer/webtable.h"
 
 #include <inttypes.h>
 
-// In the order of --format's words.
-typedef enum file_format { FORMAT_CSV, FORMAT_TSV, FORMAT_JSON_LINES, FORMAT_WARC } file_format;
 static file_reader *const readers[] = {read_csv, read_csv, read_json_lines, read_warc};
 
 typedef struct import_plan {
@@ -23,21 +22,8 @@ typedef struct import_plan {
 } import_plan;
 
 static status *find_format(const invocation *request, const char *path, file_format *format) {
-  static const struct {
-    const char *extension;
-    file_format format;
-  } names[] = {{".csv", FORMAT_CSV},           {".tsv", FORMAT_TSV},
-               {".tab", FORMAT_TSV},           {".jsonl", FORMAT_JSON_LINES},
-               {".ndjson", FORMAT_JSON_LINES}, {".json", FORMAT_JSON_LINES},
-               {".warc", FORMAT_WARC},         {".txt", FORMAT_CSV}};
-  *format = (file_format)option_number(request, OPTION_IMPORT_FORMAT, 0);
-  if (request->given[OPTION_IMPORT_FORMAT]) return NULL;
-  bytes name = bytes_of_string(path);
-  if (ends_with_word(name, ".gz")) name.size -= strlen(".gz");
-  for (size_t i = 0; i < COUNT_OF(names); i++) {
-    *format = names[i].format;
-    if (ends_with_word(name, names[i].extension)) return NULL;
-  }
+  *format = (file_format)option_number(request, OPTION_IMPORT_FORMAT, format_of_name(path));
+  if (*format != FORMAT_UNKNOWN) return NULL;
   return BAD_INPUT("the name '%s' does not tell its format; add --format %s", path,
                    options[OPTION_IMPORT_FORMAT].placeholder);
 }
