@@ -150,11 +150,14 @@ static status *revoke_rights(Stele__V1__User *user, uint64_t table_id, uint32_t 
                              unsigned rights) {
   const Stele__V1__Grant *whole = find_grant(user, table_id, 0);
   unsigned kept = !whole ? 0 : family_id ? whole->rights : whole->rights & ~rights;
-  if (user->is_admin || kept & (rights | RIGHT_ADMIN)) {
+  const char *cause = user->is_admin       ? "as an admin of the cluster"
+                      : kept & RIGHT_ADMIN ? "as an admin of the table"
+                      : kept & rights      ? "through a grant on the whole table"
+                                           : NULL;
+  if (cause) {
     return status_new(STATUS_FAILED_PRECONDITION,
-                      "user '%s' would still have that right, through a grant on the whole %s; "
-                      "revoke that first",
-                      user->name, user->is_admin ? "cluster" : "table");
+                      "user '%s' would still have that right, %s; revoke that first", user->name,
+                      cause);
   }
   for (size_t i = user->n_grants; i-- > 0;) {
     Stele__V1__Grant *each = user->grants[i];

@@ -94,6 +94,21 @@ def test_a_family_that_cannot_be_read_is_invisible(security, server, ada):
     assert ada("user", "list").stdout == "ada\tread,write\tt\ta\n"
 
 
+def test_a_refused_revocation_names_the_grant_in_its_way(server):
+    def refusal(*what):
+        return server.cli("revoke", "ada", "write", *what, expect=REFUSED).stderr
+
+    server.cli("grant", "ada", "write", "t")
+    assert "a grant on the whole table" in refusal("t", "a")
+    server.cli("grant", "ada", "admin", "t")
+    assert "admin of the table" in refusal("t") and "admin of the table" in refusal("t", "a")
+    server.cli("grant", "ada", "admin", "--cluster")
+    assert "admin of the cluster" in refusal("t")
+    server.cli("revoke", "ada", "admin", "--cluster")
+    server.cli("revoke", "ada", "admin", "t")
+    server.cli("revoke", "ada", "write", "t")
+
+
 def test_cursors_and_remembered_results_are_private(security, server):
     admin, other = (security.caller(server.address, user) for user in ("admin", "ada"))
     tablet = tablet_of(admin)
