@@ -18,12 +18,8 @@ static inline bytes from_library(stele_bytes raw) {
 // Takes `error`. The two sets of codes have the same numbers.
 MUST_USE static inline status *status_of(stele_error *error) {
   if (!error) return NULL;
-  const char *advice = stele_error_code(error) != STELE_UNAVAILABLE
-                           ? ""
-                           : ". Start a server with 'stele-standalone --store DIR', or name one "
-                             "with --server or STELE_SERVER";
   status *failure =
-      status_new((status_code)stele_error_code(error), "%s%s", stele_error_message(error), advice);
+      status_new((status_code)stele_error_code(error), "%s", stele_error_message(error));
   stele_error_free(error);
   return failure;
 }

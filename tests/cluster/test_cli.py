@@ -202,7 +202,7 @@ def test_bad_input_names_its_cause_and_writes_nothing(stele):
 def test_an_unreachable_server_is_named(cli, supervisor):
     address = supervisor.reserve_address()
     message = cli("--server", address, "set", "t", "r", "f:q=1", expect=UNAVAILABLE).stderr
-    assert address in message and "stele-standalone" in message
+    assert address in message and message.count("stele-standalone") == 1
 
 
 def test_tablets_are_split_moved_merged_and_drained(cluster):
