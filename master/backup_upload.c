@@ -100,7 +100,7 @@ static status *follow_names(Stele__V1__BackupImage *image, const map *by_old_nam
 
 status *begin_upload(leader *self, request *call) {
   Stele__V1__BackupImage *image = call->message;
-  TRY(backup_image_validate(image));
+  TRY(backup_image_validate_foreign(image));
   TRY(check_schema_limits(&call->pool, image));
   const Stele__V1__BackupImage *known = backup_named(self, image->about->name);
   if (known && known->about->id != image->about->id) {

@@ -57,7 +57,7 @@ static status *decode_description(bytes stored, arena *pool, Stele__V1__BackupIm
                       version, DESCRIPTION_VERSION);
   }
   TRY(message_unpack(pool, &stele__v1__backup_image__descriptor, in.rest, out));
-  return backup_image_validate(*out);
+  return backup_image_validate_foreign(*out);
 }
 
 static status *read_description(store *directory, const char *blob_name, arena *pool,

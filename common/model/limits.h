@@ -17,6 +17,7 @@ enum {
   MAX_TABLE_ID_LENGTH = 50,
   MAX_FAMILY_NAME_LENGTH = 64,
   MAX_FAMILIES = 1000,
+  MAX_GROUPS = 100,
 };
 
 // How long a server remembers a write, so that a retry is not applied twice.

@@ -59,6 +59,17 @@ status *backup_image_validate(const Stele__V1__BackupImage *image) {
   return NULL;
 }
 
+status *backup_image_validate_foreign(const Stele__V1__BackupImage *image) {
+  const Stele__V1__Schema *table = image->schema;
+  if (table && (table->n_families > MAX_FAMILIES || table->n_groups > MAX_GROUPS)) {
+    return status_new(STATUS_INVALID_ARGUMENT,
+                      "the backup's schema may have at most %d families and %d locality groups, "
+                      "not %zu and %zu",
+                      MAX_FAMILIES, MAX_GROUPS, table->n_families, table->n_groups);
+  }
+  return backup_image_validate(image);
+}
+
 status *backup_read_piece(blob *source, uint64_t offset, buffer *piece) {
   piece->size = 0;
   if (offset >= blob_size(source)) return NULL;

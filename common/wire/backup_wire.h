@@ -23,6 +23,9 @@ Stele__V1__Manifest__File *image_reference(const Stele__V1__BackupImage *image, 
 
 // Succeeds if a table can be made of it: its schema is usable, and its tablets cover every row.
 MUST_USE status *backup_image_validate(const Stele__V1__BackupImage *image);
+// The same for one from outside a cluster, whose schema must first be of a size that is cheap to
+// check. The catalog is not held to that, since it must go on reading what it once took in.
+MUST_USE status *backup_image_validate_foreign(const Stele__V1__BackupImage *image);
 MUST_USE status *sstable_name_validate(const char *name);
 
 // Replaces `piece` with the one at `offset`, which is empty at the end.

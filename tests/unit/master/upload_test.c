@@ -92,6 +92,19 @@ START_TEST(a_schema_that_no_changes_could_make_is_refused) {
   ASSERT_FAILS(ask_master(ADMIN_METHOD("BeginUpload"), image), STATUS_INVALID_ARGUMENT, refusal);
 }
 
+// Each family is looked up among the groups, so both must be counted first. The groups here are
+// unsound, which is what any look at them would report.
+START_TEST(a_huge_schema_is_refused_unread) {
+  Stele__V1__BackupImage *image = new_image();
+  Stele__V1__Schema *table = image->schema;
+  give_families(table, MAX_FAMILIES + (_i == 0));
+  table->n_groups = MAX_GROUPS + (_i == 1);
+  table->groups =
+      message_new_array(&cluster.pool, &stele__v1__locality_group__descriptor, table->n_groups);
+  ASSERT_FAILS(ask_master(ADMIN_METHOD("BeginUpload"), image), STATUS_INVALID_ARGUMENT,
+               "at most 1000 families and 100 locality groups");
+}
+
 START_TEST(a_schema_with_the_most_families_is_taken) {
   Stele__V1__BackupImage *image = new_image();
   give_families(image->schema, MAX_FAMILIES);
@@ -145,6 +158,7 @@ void add_tests(TCase *tests) {
   tcase_add_checked_fixture(tests, cluster_set_up, cluster_tear_down);
   tcase_add_loop_test(tests, a_schema_that_would_give_an_id_out_again_is_refused, 0, 2);
   tcase_add_loop_test(tests, a_schema_that_no_changes_could_make_is_refused, 0, BREACHES);
+  tcase_add_loop_test(tests, a_huge_schema_is_refused_unread, 0, 2);
   tcase_add_test(tests, a_schema_with_the_most_families_is_taken);
   tcase_add_loop_test(tests, ids_run_out_and_do_not_wrap, 0, 2);
   tcase_add_test(tests, a_record_may_have_more_fields_than_its_request);
