@@ -54,16 +54,7 @@ static status *apply_changes(request *call, const schema *before,
   }
   schema_change *changes;
   TRY(schema_changes_from_wire(&call->pool, wire, count, &changes));
-  TRY(schema_apply(before, changes, count, after));
-
-  // Heartbeats carry a schema deeper than any other message does, and must stay readable.
-  Stele__V1__Schema *tables[] = {schema_to_wire(&call->pool, *after)};
-  Stele__V1__MapUpdate update = STELE__V1__MAP_UPDATE__INIT, *unpacked;
-  update.n_tables = 1;
-  update.tables = tables;
-  status *failure = message_copy(&call->pool, &update.base, &unpacked);
-  if (failure) schema_release(*after);
-  return failure;
+  return schema_apply(before, changes, count, after);
 }
 
 // Takes `table` and `record`, which holds whatever else goes with the schema.

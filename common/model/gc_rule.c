@@ -21,7 +21,11 @@ bool gc_rule_mentions(const gc_rule *rule, gc_kind kind) {
   return rule->kind == kind;
 }
 
-static status *validate_counting(const gc_rule *rule, size_t *nodes) {
+static status *validate_counting(const gc_rule *rule, int depth, size_t *nodes) {
+  if (depth > MAX_GC_RULE_DEPTH) {
+    return status_new(STATUS_INVALID_ARGUMENT, "a GC rule may be nested at most %d deep",
+                      MAX_GC_RULE_DEPTH);
+  }
   if (++*nodes > MAX_GC_RULE_NODES) {
     return status_new(STATUS_INVALID_ARGUMENT, "a GC rule may have at most %d parts",
                       MAX_GC_RULE_NODES);
@@ -33,13 +37,15 @@ static status *validate_counting(const gc_rule *rule, size_t *nodes) {
   if (rule->kind == GC_MAX_AGE && rule->max_age_us < MILLISECOND_US) {
     return status_new(STATUS_INVALID_ARGUMENT, "max age must be at least 1 ms");
   }
-  for (size_t i = 0; i < rule->child_count; i++) TRY(validate_counting(&rule->children[i], nodes));
+  for (size_t i = 0; i < rule->child_count; i++) {
+    TRY(validate_counting(&rule->children[i], depth + 1, nodes));
+  }
   return NULL;
 }
 
 status *gc_rule_validate(const gc_rule *rule) {
   size_t nodes = 0;
-  return validate_counting(rule, &nodes);
+  return validate_counting(rule, 1, &nodes);
 }
 
 gc_rule gc_rule_copy(arena *pool, const gc_rule *rule) {

@@ -1,4 +1,5 @@
 // Administration, against scripted tablet servers.
+#include "common/model/limits.h"
 #include "fake_cluster.h"
 #include "tests/support/testing.h"
 
@@ -111,7 +112,7 @@ START_TEST(bad_requests_name_their_cause_and_change_nothing) {
   ck_assert_uint_eq(server->version, version);
 }
 
-// Whatever depth is accepted, the servers and the next master can still read.
+// Whatever depth is accepted can be backed up, and the servers and the next master can read it.
 START_TEST(a_deeply_nested_rule_is_stored_or_refused_whole) {
   fake_start();
   create_table(NULL);
@@ -126,7 +127,11 @@ START_TEST(a_deeply_nested_rule_is_stored_or_refused_whole) {
     failure = ask_master(ADMIN_METHOD("ChangeTable"), &request);
   }
   ASSERT_FAILS(failure, STATUS_INVALID_ARGUMENT, "nested");
-  ck_assert_uint_gt(depth, 20);
+  Stele__V1__CreateBackupRequest backup = STELE__V1__CREATE_BACKUP_REQUEST__INIT;
+  backup.name = "projects/p/instances/i/backups/b";
+  backup.table = TABLE;
+  ASSERT_OK(ask_master(ADMIN_METHOD("CreateBackup"), &backup));
+  ck_assert_uint_eq(depth - 1, MAX_GC_RULE_DEPTH); // rules[depth - 1] is one level too deep.
   stop_master(cluster.masters.items[0]);
   await_active(start_master(cluster.coordination));
   ck_assert_uint_eq(count_tables(""), 1);
