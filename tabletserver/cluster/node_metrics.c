@@ -34,7 +34,9 @@ static void write_log(const log_meter *log, buffer *out) {
                   (double)log->appended_bytes);
   metrics_counter(out, "write_delay_seconds_total", "Time that backpressure held the log back.",
                   (double)log->delay_us / SECOND_US);
-  metrics_gauge(out, "store_free_bytes", "Free space in the store.", (double)log->free_bytes);
+  uint64_t free_bytes = log->free_bytes;
+  if (free_bytes == UINT64_MAX) return; // The store cannot tell.
+  metrics_gauge(out, "store_free_bytes", "Free space in the store.", (double)free_bytes);
 }
 
 static void write_engine(node *self, buffer *out) {

@@ -30,7 +30,7 @@ struct simulated_disk {
   mutex lock; // Guards the rest, and the processes.
   condition resumed;
   media media;
-  bool remote;
+  bool remote, hides_free_bytes;
   uint64_t boot;
   ARRAY(simulated_process *) processes;
   ARRAY(armed_fault) faults;
@@ -288,7 +288,7 @@ static int disk_remove(file_system *files, const char *path) {
 static int disk_describe(file_system *files, const char *path, volume *out) {
   call current = begin(files, CALL_LOOK, path, 0);
   simulated_disk *disk = current.process->disk;
-  *out = (volume){disk->media.free_bytes, disk->remote};
+  *out = (volume){disk->hides_free_bytes ? UINT64_MAX : disk->media.free_bytes, disk->remote};
   return finish(&current, 0);
 }
 
@@ -402,6 +402,10 @@ bool simulated_process_crashed(simulated_process *process) {
 
 void simulated_disk_cut_power(simulated_disk *disk) {
   WITH_LOCK(disk, cut_power(disk));
+}
+
+void simulated_disk_hide_free_bytes(simulated_disk *disk) {
+  WITH_LOCK(disk, disk->hides_free_bytes = true);
 }
 
 void simulated_disk_set_free_bytes(simulated_disk *disk, uint64_t free_bytes) {

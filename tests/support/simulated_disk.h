@@ -72,6 +72,8 @@ void simulated_disk_cut_power(simulated_disk *disk);
 
 // Unlimited at first. Deleting files adds to it.
 void simulated_disk_set_free_bytes(simulated_disk *disk, uint64_t free_bytes);
+// From now on it cannot tell how much is free.
+void simulated_disk_hide_free_bytes(simulated_disk *disk);
 // Inverts a byte of the one file whose path contains `path`.
 void simulated_disk_corrupt(simulated_disk *disk, const char *path, uint64_t offset);
 

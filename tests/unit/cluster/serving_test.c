@@ -131,6 +131,21 @@ START_TEST(a_full_disk_refuses_writes_serves_reads_and_recovers) {
   ledger_verify(&book);
 }
 
+static bool reports_free_space(void) {
+  buffer metrics = {0};
+  tablet_server_write_metrics(cluster->members[FIRST_SERVER].tablets, &metrics);
+  bool is_there = strstr(buffer_string(&metrics), "store_free_bytes");
+  buffer_free(&metrics);
+  return is_there;
+}
+
+START_TEST(free_space_is_reported_only_if_the_store_can_tell) {
+  ck_assert(reports_free_space());
+  simulated_disk_hide_free_bytes(cluster->disk);
+  restart_servers();
+  ck_assert(!reports_free_space());
+}
+
 START_TEST(a_damaged_file_is_named_and_other_tablets_serve) {
   ASSERT_OK(try_set("d", stele_text("the only cell in the only file")));
   SUCCEEDS(stele_table_flush(cluster->table, NULL));
@@ -196,6 +211,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, each_write_gets_a_timestamp_of_its_own);
   tcase_add_test(tests, an_unsynced_write_is_acknowledged_early_and_read_back);
   tcase_add_test(tests, a_full_disk_refuses_writes_serves_reads_and_recovers);
+  tcase_add_test(tests, free_space_is_reported_only_if_the_store_can_tell);
   tcase_add_loop_test(tests, a_damaged_file_is_named_and_other_tablets_serve, 0, 2);
   tcase_add_test(tests, a_row_of_many_pages_is_read_from_one_state);
   tcase_add_loop_test(tests, dropped_data_gives_its_space_back, 0, 3);
