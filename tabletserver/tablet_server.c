@@ -80,7 +80,10 @@ static status *join_and_serve(tablet_server *self) {
                             .credentials = self->home.credentials,
                             .local = {options->address, execute_locally, &self->home.runner}};
   TRY(router_open(&routing, &self->routes));
-  TRY(incarnation_begin(&self->home, &self->wake, &self->life));
+  status *failure = incarnation_begin(&self->home, &self->wake, &self->life);
+  // A full store is waited out: the supervisor goes on trying.
+  if (!status_is(failure, STATUS_RESOURCE_EXHAUSTED)) TRY(failure);
+  log_failure(failure, "cannot join until the store has room");
   self->supervisor = thread_start("supervisor", supervise, self);
   self->supervised = true;
 

@@ -22,7 +22,8 @@ typedef struct tablet_server_options {
   void *context;
 } tablet_server_options;
 
-// Takes a lease, creates a log, and adds its methods to the server.
+// Takes a lease, creates a log, and adds its methods to the server. If the store has no room for
+// the log, it starts all the same, and joins once there is.
 MUST_USE status *tablet_server_start(const tablet_server_options *options, tablet_server **out);
 // Whether a master has answered it by the deadline.
 bool tablet_server_await_master(tablet_server *self, int64_t deadline_us);

@@ -131,6 +131,27 @@ START_TEST(a_full_disk_refuses_writes_serves_reads_and_recovers) {
   ledger_verify(&book);
 }
 
+START_TEST(servers_started_on_a_full_disk_wait_for_room) {
+  ledger_write(&book, 10);
+  for (int i = 0; i < MEMBERS; i++) cluster_kill(cluster, i);
+  simulated_disk_set_free_bytes(cluster->disk, 0);
+  cluster_revive(cluster);
+  for (int i = 0; i < MEMBERS; i++) {
+    simulated_process *process = cluster->members[i].process;
+    ck_assert_ptr_nonnull(process);
+    // A second try at creating a journal shows that it outlived the first.
+    size_t retry = simulated_disk_arm(
+        cluster->disk, (disk_fault){DISK_PAUSE, process, CALL_CREATE, "staging/", .skip = 1});
+    WAIT_UNTIL(simulated_disk_struck(cluster->disk, retry));
+    simulated_disk_resume(cluster->disk, retry);
+  }
+  ck_assert(!tablet_server_is_ready(cluster->members[FIRST_SERVER].tablets));
+
+  simulated_disk_set_free_bytes(cluster->disk, GIB);
+  ledger_verify(&book);
+  WAIT_UNTIL(code_of(try_set("e", stele_text("v"))) == STATUS_OK);
+}
+
 static bool reports_free_space(void) {
   buffer metrics = {0};
   tablet_server_write_metrics(cluster->members[FIRST_SERVER].tablets, &metrics);
@@ -211,6 +232,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, each_write_gets_a_timestamp_of_its_own);
   tcase_add_test(tests, an_unsynced_write_is_acknowledged_early_and_read_back);
   tcase_add_test(tests, a_full_disk_refuses_writes_serves_reads_and_recovers);
+  tcase_add_test(tests, servers_started_on_a_full_disk_wait_for_room);
   tcase_add_test(tests, free_space_is_reported_only_if_the_store_can_tell);
   tcase_add_loop_test(tests, a_damaged_file_is_named_and_other_tablets_serve, 0, 2);
   tcase_add_test(tests, a_row_of_many_pages_is_read_from_one_state);
