@@ -52,6 +52,8 @@ typedef struct blob_backend {
   void (*release)(blob_writer *writer, bool keep);
   status *(*open)(store *storage, const char *name, blob **out);
   status *(*read)(blob *source, uint64_t offset, size_t size, void *destination);
+  // Optional.
+  bool (*read_if_ready)(blob *source, uint64_t offset, size_t size, void *destination);
   void (*close)(blob *source);
   status *(*list)(store *storage, string_list *names);
   status *(*remove)(store *storage, const char *name);

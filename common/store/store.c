@@ -116,6 +116,11 @@ status *blob_read(blob *source, uint64_t offset, size_t size, void *destination)
   return size ? source->storage->backend->blobs->read(source, offset, size, destination) : NULL;
 }
 
+bool blob_read_if_ready(blob *source, uint64_t offset, size_t size, void *destination) {
+  const blob_backend *blobs = source->storage->backend->blobs;
+  return blobs->read_if_ready && blobs->read_if_ready(source, offset, size, destination);
+}
+
 void blob_close(blob *source) {
   if (source) source->storage->backend->blobs->close(source);
 }

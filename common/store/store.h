@@ -47,6 +47,8 @@ MUST_USE status *blob_open(store *storage, const char *name, blob **out);
 uint64_t blob_size(const blob *source);
 // Reads exactly `size` bytes; DATA_LOSS if the blob is shorter.
 MUST_USE status *blob_read(blob *source, uint64_t offset, size_t size, void *destination);
+// The same, only if the bytes are in memory. Never blocks, and leaves any failure to blob_read.
+bool blob_read_if_ready(blob *source, uint64_t offset, size_t size, void *destination);
 void blob_close(blob *source);
 
 MUST_USE status *store_write_blob(store *storage, const char *name, bytes contents);

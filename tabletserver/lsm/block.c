@@ -101,7 +101,8 @@ static bool parse_records(const uint8_t *data, block_shape shape, uint32_t max_f
 }
 
 static inline int compare_to_prefix(const record_block *in, bytes row) {
-  bytes prefix = bytes_of(in->data + in->rows[0].at, in->prefix_size);
+  bool is_short = in->prefix_size <= sizeof in->prefix;
+  bytes prefix = bytes_of(is_short ? in->prefix : in->data + in->rows[0].at, in->prefix_size);
   return key_bytes_compare(bytes_of(row.data, MIN_OF(row.size, prefix.size)), prefix);
 }
 
@@ -130,9 +131,10 @@ bool block_parse(record_block *out, const uint8_t *data, block_shape shape, bloc
   uint32_t max_family_id = role == BLOCK_OF_INDEX ? ROW_END_FAMILY : ROW_END_FAMILY - 1;
   if (!parse_records(data, shape, max_family_id, rows, records)) return false;
   *out = (record_block){
-      data, heads, rows, records, shape.row_count, shape.record_count, shape.raw_bytes, 0};
+      data, heads, rows, records, shape.row_count, shape.record_count, shape.raw_bytes, 0, {0}};
   out->prefix_size =
       (uint32_t)common_prefix_size(block_row_key(out, 0), block_row_key(out, shape.row_count - 1));
+  memcpy(out->prefix, data + rows[0].at, MIN_OF(out->prefix_size, sizeof out->prefix));
   for (uint32_t i = 0; i < shape.row_count; i++) {
     heads[i] = head_of(block_row_key(out, i), out->prefix_size);
   }
@@ -150,7 +152,7 @@ static inline uint32_t first_head_from(const record_block *in, uint64_t head) {
 }
 
 // The first row at or after `row`.
-static inline uint32_t seek_row(const record_block *in, bytes row, bool *exact) {
+static inline uint32_t seek_row(const record_block *in, bytes row, bool will_read, bool *exact) {
   if (in->row_count <= PREFETCHED_HEADS) prefetch(in->heads, in->row_count * sizeof *in->heads);
   int order = compare_to_prefix(in, row);
   if (order) return order < 0 ? 0 : in->row_count;
@@ -160,6 +162,8 @@ static inline uint32_t seek_row(const record_block *in, bytes row, bool *exact) 
   if (low == in->row_count || in->heads[low] != head) return low;
   if (high < in->row_count && in->heads[high] == head) {
     high = head == UINT64_MAX ? in->row_count : first_head_from(in, head + 1);
+  } else if (will_read) {
+    block_prefetch_record(in, in->rows[low].first_record);
   }
   while (low < high) {
     uint32_t middle = low + (high - low) / 2;
@@ -175,9 +179,16 @@ static inline uint32_t seek_row(const record_block *in, bytes row, bool *exact) 
   return low;
 }
 
+bool block_find_row(const record_block *in, bytes row, block_position *found) {
+  bool exact = false;
+  found->row = seek_row(in, row, true, &exact);
+  found->record = in->rows[found->row].first_record;
+  return exact;
+}
+
 block_position block_seek(const record_block *in, bytes row, const cell_key *key) {
   bool exact = false;
-  uint32_t found = seek_row(in, row, &exact), low = in->rows[found].first_record;
+  uint32_t found = seek_row(in, row, false, &exact), low = in->rows[found].first_record;
   if (!exact || (key->family_id == 0 && key->kind == ENTRY_DELETE_FAMILY)) {
     return (block_position){found, low};
   }

@@ -9,6 +9,7 @@
 // are made when a block is loaded, by the one pass that checks it. Later reads check nothing.
 #pragma once
 
+#include "common/base/prefetch.h"
 #include "tabletserver/lsm/record.h"
 
 #define MAX_BLOCK_RAW_BYTES (512 * MIB)
@@ -47,6 +48,7 @@ typedef struct record_block {
   const block_row *rows; // And one more, which only ends the last.
   const block_record *records;
   uint32_t row_count, record_count, raw_bytes, prefix_size;
+  uint8_t prefix[16]; // Its start, which spares most searches a look at `data`.
 } record_block;
 
 // A record of a block, or its end when `record` is `record_count`.
@@ -65,12 +67,8 @@ bool block_parse(record_block *out, const uint8_t *data, block_shape shape, bloc
 
 // The first record at or after the position.
 block_position block_seek(const record_block *in, bytes row, const cell_key *key);
-
-// Cached blocks are seldom in the processor's caches, and waiting for one line after another is
-// most of what a read costs.
-static inline void prefetch(const void *start, size_t size) {
-  for (size_t at = 0; at < size; at += 64) __builtin_prefetch((const char *)start + at);
-}
+// The row's first record, on its way into the processor's cache. False if there is no such row.
+bool block_find_row(const record_block *in, bytes row, block_position *found);
 
 // Of a long record, only the start: copying it sets off the processor's own prefetching.
 static inline void block_prefetch_record(const record_block *in, uint32_t index) {

@@ -1,15 +1,20 @@
 #include "tabletserver/lsm/memtable.h"
 
+#include "common/base/prefetch.h"
+#include "tabletserver/lsm/bloom.h"
+#include "tabletserver/lsm/hash_index.h"
 #include "tabletserver/lsm/skiplist.h"
 
 // Below this a memtable grows in small steps on the heap, so that many little ones stay little.
 #define CHUNKED_FROM_BYTES (2 * MIB)
 #define MAX_CHUNKED_ITEM_BYTES (CHUNK_BYTES / 8)
+enum { INDEXED_FROM_ROWS = 64 };
 
 typedef struct row_node {
   skip_link link;
   skip_list entries;
   uint32_t size;
+  atomic_bool has_many_columns; // A family's delete counts as one.
   uint8_t key[];
 } row_node;
 
@@ -25,6 +30,7 @@ typedef struct entry_node {
 
 struct memtable {
   skip_list rows;
+  _Atomic(hash_index *) index; // Of all rows, once there are INDEXED_FROM_ROWS.
   atomic_size_t size_bytes;
   _Atomic uint64_t entry_count;
 
@@ -75,6 +81,26 @@ static inline bool row_is_before(const skip_link *node, const void *row) {
 static inline bool entry_is_before(const skip_link *node, const void *key) {
   cell_key own = key_of((const entry_node *)node);
   return cell_key_compare(&own, key) < 0;
+}
+
+static inline bool row_has_key(const void *row, const void *key) {
+  return key_bytes_equal(row_of(row), *(const bytes *)key);
+}
+
+static const row_node *find_row(const memtable *table, bytes key, uint64_t hash) {
+  const hash_index *index = atomic_load_explicit(&table->index, memory_order_acquire);
+  if (index) return hash_index_find(index, hash, row_has_key, &key);
+  skip_path path;
+  const skip_link *found = skip_find(&table->rows, row_is_before, &key, &path);
+  return found && row_has_key(found, &key) ? (const row_node *)found : NULL;
+}
+
+static inline const row_node *row_after(const row_node *row) {
+  return (const row_node *)skip_next(&row->link);
+}
+
+static inline const entry_node *first_entry(const row_node *row) {
+  return (const entry_node *)skip_next(&row->entries.first);
 }
 
 // ---- Writing
@@ -129,28 +155,75 @@ static void add_entry(memtable *table, row_node *row, const lsm_entry *entry, ui
   node->kind = (uint8_t)key.kind;
   bytes_put(node->qualifier, key.qualifier);
 
+  const entry_node *first = first_entry(row);
+  if (first) {
+    cell_key other = key_of(first);
+    if (key.kind == ENTRY_DELETE_FAMILY ||
+        !key_is_in_column(&other, key.family_id, key.qualifier)) {
+      atomic_store_explicit(&row->has_many_columns, true, memory_order_relaxed);
+    }
+  }
+
   // Going in before any equal key keeps sequences falling.
   skip_path path;
   skip_find(&row->entries, entry_is_before, &key, &path);
   skip_insert(&row->entries, &path, &node->link, height);
 }
 
-size_t memtable_add(memtable *table, const lsm_write *write) {
-  skip_path path;
-  row_node *row = (row_node *)skip_find(&table->rows, row_is_before, &write->row, &path);
-  unsigned new_row_height = 0;
-  if (!row || !key_bytes_equal(row_of(row), write->row)) {
-    row = new_node(table, &table->row_space, &table->rows,
-                   offsetof(row_node, key) + write->row.size, &new_row_height);
-    memset(&row->entries, 0, sizeof row->entries);
-    row->size = (uint32_t)write->row.size;
-    bytes_put(row->key, write->row);
-  }
+static void add_entries(memtable *table, row_node *row, const lsm_write *write) {
   for (size_t i = 0; i < write->count; i++) {
     add_entry(table, row, &write->entries[i], write->first_sequence + i);
   }
-  // Last, so that readers never meet an empty row.
-  if (new_row_height) skip_insert(&table->rows, &path, &row->link, new_row_height);
+}
+
+static void index_row(hash_index *index, const row_node *row) {
+  hash_index_add(index, bloom_row_hash(row_of(row)), row);
+}
+
+static void rebuild_index(memtable *table, const hash_index *full) {
+  size_t capacity = full ? 4 * full->capacity : 4 * (size_t)INDEXED_FROM_ROWS;
+  void *space = take_space(table, &table->value_space, hash_index_bytes(capacity));
+  hash_index *index = hash_index_over(space, capacity);
+  // From the old index, the rows can be fetched many at a time; from the list, only one by one.
+  for (size_t i = 0; full && i < full->capacity; i++) {
+    if (full->marks[i]) index_row(index, full->items[i]);
+  }
+  for (const row_node *row = (row_node *)skip_next(&table->rows.first); !full && row;) {
+    index_row(index, row);
+    row = row_after(row);
+  }
+  atomic_store_explicit(&table->index, index, memory_order_release);
+}
+
+static void add_row(memtable *table, const lsm_write *write, uint64_t hash) {
+  unsigned height;
+  row_node *row = new_node(table, &table->row_space, &table->rows,
+                           offsetof(row_node, key) + write->row.size, &height);
+  memset(row, 0, offsetof(row_node, key));
+  row->size = (uint32_t)write->row.size;
+  bytes_put(row->key, write->row);
+  // First, so that readers never meet an empty row.
+  add_entries(table, row, write);
+  skip_path path;
+  skip_find(&table->rows, row_is_before, &write->row, &path);
+  skip_insert(&table->rows, &path, &row->link, height);
+
+  hash_index *index = atomic_load_explicit(&table->index, memory_order_relaxed);
+  if (index) hash_index_add(index, hash, row);
+  size_t count = table->rows.count;
+  if (index ? !hash_index_has_room(index, count + 1) : count == INDEXED_FROM_ROWS) {
+    rebuild_index(table, index);
+  }
+}
+
+size_t memtable_add(memtable *table, const lsm_write *write) {
+  uint64_t hash = bloom_row_hash(write->row);
+  row_node *row = (row_node *)find_row(table, write->row, hash);
+  if (row) {
+    add_entries(table, row, write);
+  } else {
+    add_row(table, write, hash);
+  }
 
   size_t before = memtable_bytes(table);
   size_t after = table->chunks.count * CHUNK_BYTES + table->row_space.heap_bytes +
@@ -192,11 +265,22 @@ static status *stand_at(memtable_position *at, const row_node *row, const skip_l
   return NULL;
 }
 
+// Rows, entries and values lie in the order of their writing. Each step of a scan starts to fetch
+// one more of each, from the addresses that the step before fetched.
+static inline void prefetch_rows_after(const row_node *row) {
+  if (!(row = row_after(row))) return;
+  prefetch(first_entry(row)->value, MIN_OF(first_entry(row)->value_size, KIB));
+  if (!(row = row_after(row))) return;
+  prefetch(first_entry(row), sizeof(entry_node) + 32);
+  if ((row = row_after(row))) prefetch(row, sizeof(row_node) + 32);
+}
+
 // Stands at the first visible entry from `link` on, which is NULL for the end of `row`.
 static status *settle(memtable_position *at, const row_node *row, const skip_link *link) {
   for (;;) {
     while (link && ((const entry_node *)link)->sequence > at->horizon) link = skip_next(link);
-    if (link || at->one_row || !(row = (const row_node *)skip_next(&row->link))) break;
+    if (link || at->one_row || !(row = row_after(row))) break;
+    prefetch_rows_after(row);
     link = skip_next(&row->entries.first);
   }
   return stand_at(at, row, link);
@@ -237,7 +321,11 @@ static status *position_next(cursor *self) {
 static status *position_advance(cursor *self, bytes row, const cell_key *key) {
   memtable_position *at = (memtable_position *)self;
   if (!key_bytes_equal(self->current.row, row)) return position_seek(self, row, key);
-  const skip_link *link = key->family_id == ROW_END_FAMILY ? NULL : skip_next(at->entry);
+  // A hot row has many old versions, and a search for their end is not worth making.
+  bool leaves_row = key->family_id == ROW_END_FAMILY ||
+                    (!atomic_load_explicit(&at->row->has_many_columns, memory_order_relaxed) &&
+                     key->kind == COLUMN_END_KIND);
+  const skip_link *link = leaves_row ? NULL : skip_next(at->entry);
   if (link && entry_is_before(link, key)) return position_seek(self, row, key);
   return settle(at, at->row, link);
 }
@@ -266,11 +354,10 @@ static status *position_seek_before(cursor *self, bytes row, const cell_key *key
 }
 
 static status *position_find_row(cursor *self, bytes row, uint64_t row_hash) {
-  (void)row_hash;
   memtable_position *at = (memtable_position *)self;
   at->one_row = true;
-  const row_node *found = row_from(at, row);
-  if (!found || !key_bytes_equal(row_of(found), row)) return stand_at(at, NULL, NULL);
+  const row_node *found = find_row(at->table, row, row_hash);
+  if (!found) return stand_at(at, NULL, NULL);
   return settle(at, found, skip_next(&found->entries.first));
 }
 

@@ -1,5 +1,5 @@
-// Recent writes, sorted: a skip list of rows, each with a skip list of its entries. A write
-// searches the rows once, however many entries it has. One writer; readers take no lock.
+// Recent writes, sorted: a skip list of rows, each with a skip list of its entries. A hash
+// index finds single rows. One writer; readers take no lock.
 #pragma once
 
 #include "common/base/arena.h"

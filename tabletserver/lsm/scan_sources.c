@@ -39,7 +39,7 @@ static bool bears_on_times(const lsm_view *view, const family_summary *stored, t
 }
 
 static read_mode mode_of(const lsm_selection *selection) {
-  return selection->must_not_block ? READ_CACHED_ONLY : READ_AND_CACHE;
+  return selection->must_not_block ? READ_WITHOUT_WAITING : READ_AND_CACHE;
 }
 
 static status *check_file(const lsm_view *view, const lsm_selection *selection, bool one_row,

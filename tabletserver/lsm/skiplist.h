@@ -50,6 +50,7 @@ SKIP_SEARCH skip_descend(const skip_list *list, skip_link *node, unsigned level,
     while (next && next != limit && is_before(next, target)) {
       node = next;
       next = skip_next(node - level);
+      if (level > 0) __builtin_prefetch(skip_next(node - level + 1));
     }
     limit = next;
     path->before[level] = node;

@@ -5,6 +5,10 @@
 #include <inttypes.h>
 
 #define MAX_READ_AHEAD_BYTES (256 * KIB)
+// What a reader that must not wait may decode: in one frame, and in all. Handing a read to another
+// thread costs about as much as the first.
+#define MAX_HURRIED_FRAME_BYTES (32 * KIB)
+#define MAX_HURRIED_BYTES (512 * KIB)
 // What malloc adds to a block.
 enum { ALLOCATION_OVERHEAD_BYTES = 16 };
 
@@ -21,7 +25,15 @@ static status *store_failure(sstable *file, status *failure) {
   return status_wrap(failure, "read %s", file->name);
 }
 
-static status *fill_window(sstable *file, read_window *window, uint64_t offset, size_t size) {
+static status *admit_frame(read_mode mode, read_window *window, size_t raw_bytes) {
+  if (mode != READ_WITHOUT_WAITING) return NULL;
+  window->hurried_bytes += raw_bytes;
+  bool quick = raw_bytes <= MAX_HURRIED_FRAME_BYTES && window->hurried_bytes <= MAX_HURRIED_BYTES;
+  return quick ? NULL : status_would_block();
+}
+
+static status *fill_window(sstable *file, read_mode mode, read_window *window, uint64_t offset,
+                           size_t size) {
   bool in_order = offset >= window->previous_end && offset - window->previous_end < 16 * KIB;
   window->run_bytes = in_order ? window->run_bytes + size : size;
   window->previous_end = offset + size;
@@ -32,29 +44,39 @@ static status *fill_window(sstable *file, read_window *window, uint64_t offset, 
   wanted = MIN_OF(wanted, file->size_bytes - offset);
   window->offset = offset;
   window->stored.size = 0;
-  TRY(store_failure(
-      file, blob_read(file->source, offset, wanted, buffer_reserve(&window->stored, wanted))));
+  uint8_t *space = buffer_reserve(&window->stored, wanted);
+  if (mode != READ_WITHOUT_WAITING) {
+    TRY(store_failure(file, blob_read(file->source, offset, wanted, space)));
+  } else if (!blob_read_if_ready(file->source, offset, wanted, space)) {
+    return status_would_block();
+  }
   window->stored.size = wanted;
   return NULL;
 }
 
-static status *read_frame(sstable *file, const frame_handle *handle,
-                          const codec_dictionary *dictionary, read_window *window, uint8_t *raw,
-                          size_t raw_bytes) {
+// Gives the frame's stored bytes, until the window next moves.
+static status *fetch_frame(sstable *file, const frame_handle *handle, size_t raw_bytes,
+                           read_mode mode, read_window *window, bytes *frame) {
   if (handle->stored_bytes == 0) return damage_at(file, handle->offset, "is empty");
-  TRY(fill_window(file, window, handle->offset, handle->stored_bytes));
-  bytes frame =
-      bytes_of(window->stored.data + (handle->offset - window->offset), handle->stored_bytes);
+  TRY(admit_frame(mode, window, raw_bytes));
+  TRY(fill_window(file, mode, window, handle->offset, handle->stored_bytes));
+  *frame = bytes_of(window->stored.data + (handle->offset - window->offset), handle->stored_bytes);
+  return NULL;
+}
+
+static status *decode_frame(sstable *file, const frame_handle *handle, bytes frame,
+                            const codec_dictionary *dictionary, uint8_t *raw, size_t raw_bytes) {
   const char *fault =
       frame_decode(frame, file->footer.salt + handle->offset, dictionary, raw, raw_bytes);
-  if (window->stored.capacity > 4 * MAX_READ_AHEAD_BYTES) buffer_free(&window->stored);
   return fault ? damage_at(file, handle->offset, fault) : NULL;
 }
 
-static status *read_lone_frame(sstable *file, const frame_handle *handle, uint8_t *raw,
-                               size_t raw_bytes) {
+static status *read_lone_frame(sstable *file, const frame_handle *handle, read_mode mode,
+                               uint8_t *raw, size_t raw_bytes) {
   read_window window = {0};
-  status *failure = read_frame(file, handle, NULL, &window, raw, raw_bytes);
+  bytes frame = NO_BYTES;
+  status *failure = fetch_frame(file, handle, raw_bytes, mode, &window, &frame);
+  if (!failure) failure = decode_frame(file, handle, frame, NULL, raw, raw_bytes);
   buffer_free(&window.stored);
   return failure;
 }
@@ -107,7 +129,7 @@ static status *read_root(sstable *file) {
                                      (uint32_t)(file->size_bytes - SSTABLE_FOOTER_BYTES - offset)};
   size_t raw_bytes = file->footer.root_raw_bytes;
   uint8_t *raw = arena_allocate(&file->pool, raw_bytes);
-  TRY(read_lone_frame(file, &handle, raw, raw_bytes));
+  TRY(read_lone_frame(file, &handle, READ_ONCE, raw, raw_bytes));
   return parse_root(file, bytes_of(raw, raw_bytes)) ? NULL
                                                     : damage_at(file, offset, "is malformed");
 }
@@ -188,7 +210,7 @@ static bool parse_section(section *loaded, const frame_handle *handle, const uin
                      BLOCK_OF_INDEX, tables);
 }
 
-static status *read_section(sstable *file, block_position at, section **out) {
+static status *read_section(sstable *file, block_position at, read_mode mode, section **out) {
   frame_handle handle;
   TRY(sstable_handle(file, &file->root, at, &handle));
   size_t slot_bytes = handle.shape.record_count * sizeof(cache_slot);
@@ -202,7 +224,7 @@ static status *read_section(sstable *file, block_position at, section **out) {
                       .in_root = at,
                       .block_slots = memset(raw - slot_bytes, 0, slot_bytes)};
   raw += -(uintptr_t)raw % BLOOM_LINE_BYTES;
-  status *failure = read_lone_frame(file, &handle, raw, raw_bytes);
+  status *failure = read_lone_frame(file, &handle, mode, raw, raw_bytes);
   if (!failure && !(parse_section(loaded, &handle, raw, loaded + 1) &&
                     lies_at(&loaded->index, &file->root, at))) {
     failure = damage_at(file, handle.offset, "is malformed");
@@ -212,18 +234,24 @@ static status *read_section(sstable *file, block_position at, section **out) {
   return failure;
 }
 
-static status *read_block(sstable *file, const section *parent, block_position at,
+static status *read_block(sstable *file, const section *parent, block_position at, read_mode mode,
                           read_window *window, data_block **out) {
   frame_handle handle;
   TRY(sstable_handle(file, &parent->index, at, &handle));
+  bytes frame = NO_BYTES;
+  TRY(fetch_frame(file, &handle, handle.shape.raw_bytes, mode, window, &frame));
   size_t raw_at = sizeof(data_block) + block_table_bytes(handle.shape);
   size_t size = raw_at + handle.shape.raw_bytes;
   data_block *loaded = allocate(size);
   loaded->item =
       (cache_item){size + ALLOCATION_OVERHEAD_BYTES, destroy_block, .parent = parent->item.slot};
   uint8_t *raw = (uint8_t *)loaded + raw_at;
+  cell_key bound;
+  block_read_key(&parent->index, at.record, &bound);
+  loaded->ends_row = bound.family_id == ROW_END_FAMILY;
   status *failure =
-      read_frame(file, &handle, parent->dictionary, window, raw, handle.shape.raw_bytes);
+      decode_frame(file, &handle, frame, parent->dictionary, raw, handle.shape.raw_bytes);
+  if (window->stored.capacity > 4 * MAX_READ_AHEAD_BYTES) buffer_free(&window->stored);
   if (!failure && !(block_parse(&loaded->records, raw, handle.shape, BLOCK_OF_DATA, loaded + 1) &&
                     lies_at(&loaded->records, &parent->index, at) &&
                     follows(&loaded->records, &file->root, parent->in_root))) {
@@ -235,9 +263,8 @@ static status *read_block(sstable *file, const section *parent, block_position a
 }
 
 status *sstable_load_section(sstable *file, block_position at, read_mode mode, section **out) {
-  if (mode == READ_CACHED_ONLY) return status_would_block();
   section *loaded;
-  TRY(read_section(file, at, &loaded));
+  TRY(read_section(file, at, mode, &loaded));
   cache_tier tier = mode == READ_ONCE ? CACHE_PROBATION : CACHE_PROVEN;
   *out = (section *)block_cache_add(file->cache, &file->section_slots[at.record], &loaded->item,
                                     file->summary.in_memory ? CACHE_IN_MEMORY : tier);
@@ -246,8 +273,7 @@ status *sstable_load_section(sstable *file, block_position at, read_mode mode, s
 
 status *sstable_load_block(sstable *file, section *parent, block_position at, read_mode mode,
                            read_window *window, data_block **out) {
-  if (mode == READ_CACHED_ONLY) return status_would_block();
-  TRY(read_block(file, parent, at, window, out));
+  TRY(read_block(file, parent, at, mode, window, out));
   if (mode == READ_ONCE) return NULL;
   *out = (data_block *)block_cache_add(file->cache, &parent->block_slots[at.record], &(*out)->item,
                                        file->summary.in_memory ? CACHE_IN_MEMORY : CACHE_PROBATION);
@@ -278,12 +304,12 @@ status *sstable_offset_of(sstable *file, bytes row, uint64_t *offset) {
 
 static status *verify_section(sstable *file, block_position at, read_window *window) {
   section *loaded;
-  TRY(read_section(file, at, &loaded));
+  TRY(read_section(file, at, READ_ONCE, &loaded));
   status *failure = NULL;
   for (at = (block_position){0}; !failure && at.record < loaded->index.record_count;
        at = block_next(&loaded->index, at)) {
     data_block *checked = NULL;
-    failure = read_block(file, loaded, at, window, &checked);
+    failure = read_block(file, loaded, at, READ_ONCE, window, &checked);
     free(checked);
   }
   destroy_section(&loaded->item);

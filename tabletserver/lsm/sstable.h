@@ -32,10 +32,11 @@ typedef struct section {
 typedef struct data_block {
   cache_item item;
   record_block records;
+  bool ends_row; // The next block has none of its last row.
 } data_block;
 
 typedef enum read_mode {
-  READ_CACHED_ONLY, // A miss is WOULD_BLOCK.
+  READ_WITHOUT_WAITING, // WOULD_BLOCK unless it is cached, or small and in the kernel's cache.
   READ_AND_CACHE,
   READ_ONCE, // Uses cached blocks, but adds none and makes none look hot.
 } read_mode;
@@ -44,7 +45,7 @@ typedef enum read_mode {
 typedef struct read_window {
   buffer stored;
   uint64_t offset, previous_end;
-  size_t run_bytes;
+  size_t run_bytes, hurried_bytes;
 } read_window;
 
 MUST_USE status *sstable_open(store *storage, const char *name, block_cache *cache, sstable **out);

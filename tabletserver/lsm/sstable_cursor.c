@@ -3,7 +3,7 @@
 #include "tabletserver/lsm/bloom.h"
 
 // The struct of a block of a few rows, its tables and its first key.
-enum { BLOCK_HEAD_BYTES = 448 };
+enum { BLOCK_HEAD_BYTES = 320 };
 
 typedef struct file_position {
   cursor base;
@@ -62,13 +62,9 @@ static status *enter_block(file_position *at, block_position position) {
 
 // Whether all that follows the held block is in rows that the reader does not want.
 static bool wants_no_later_block(const file_position *at) {
-  if (!at->one_row && !at->end.size) return false;
+  if (at->one_row) return at->held_block->ends_row;
   const record_block *index = &at->held_section->index;
-  if (!at->one_row)
-    return key_bytes_compare(block_row_key(index, at->in_section.row), at->end) >= 0;
-  cell_key bound;
-  block_read_key(index, at->in_section.record, &bound);
-  return bound.family_id == ROW_END_FAMILY;
+  return at->end.size && key_bytes_compare(block_row_key(index, at->in_section.row), at->end) >= 0;
 }
 
 static status *enter_next_block(file_position *at) {
@@ -164,6 +160,9 @@ static status *position_advance(cursor *self, bytes row, const cell_key *key) {
   file_position *at = (file_position *)self;
   const record_block *records = &at->held_block->records;
   block_position next = block_next(records, at->in_block);
+  bool leaves_row = next.row != at->in_block.row &&
+                    (next.record < records->record_count || at->held_block->ends_row);
+  if (at->one_row && leaves_row) return stand_nowhere(at);
   record following;
   if (next.record < records->record_count) {
     following.row = block_row_key(records, next.row);
@@ -198,13 +197,8 @@ static status *position_find_row(cursor *self, bytes row, uint64_t row_hash) {
   TRY(enter_section(at, position));
   if (!bloom_may_hold(at->held_section->filter, row_hash)) return stand_nowhere(at);
   TRY(enter_block(at, seek_in_index(&at->held_section->index, row, &start)));
-  const record_block *records = &at->held_block->records;
-  position = block_seek(records, row, &start);
-  bool found = position.record < records->record_count &&
-               key_bytes_equal(block_row_key(records, position.row), row);
-  if (!found) return stand_nowhere(at);
-  block_prefetch_record(records, position.record);
-  return stand_at(at, position);
+  bool found = block_find_row(&at->held_block->records, row, &position);
+  return found ? stand_at(at, position) : stand_nowhere(at);
 }
 
 static void position_close(cursor *self) {

@@ -87,6 +87,15 @@ static status *copy_row(row_reader *reader, cell_block_writer *page) {
   return NULL;
 }
 
+// Supposes that the rows to come are like the first, which saves regrowing the page.
+static void reserve_page(const row_reader *reader, cell_block_writer *page) {
+  const read_request *request = reader->request;
+  uint64_t rows = reader->single ? request->rows.count : UINT32_MAX;
+  if (request->row_limit) rows = MIN_OF(rows, request->row_limit);
+  size_t expected = MIN_OF(rows * page->out.size, reader->page_bytes);
+  if (expected > page->out.size) buffer_reserve(&page->out, expected);
+}
+
 static void settle_row(row_reader *reader, const cell_block_writer *page) {
   if (reader->row.size > reader->last_row_capacity) {
     reader->last_row_capacity = 2 * reader->row.size;
@@ -113,6 +122,7 @@ static status *fill_page(row_reader *reader, cell_block_writer *page, operation_
       result->row_count++;
     }
     if (is_finished(reader)) break;
+    if (reader->settled_bytes == 0) reserve_page(reader, page);
     settle_row(reader, page);
     if (continued || page->out.size >= reader->page_bytes || progress->work >= MAX_PAGE_WORK) {
       return NULL;

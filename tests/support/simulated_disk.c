@@ -31,6 +31,7 @@ struct simulated_disk {
   condition resumed;
   media media;
   bool remote, hides_free_bytes;
+  atomic_bool is_cached;
   uint64_t boot;
   ARRAY(simulated_process *) processes;
   ARRAY(armed_fault) faults;
@@ -164,6 +165,12 @@ static int64_t disk_read(file_system *files, int file, uint64_t offset, size_t s
   current.file->usage.bytes_read += size;
   finish(&current, 0);
   return (int64_t)size;
+}
+
+static bool disk_read_if_ready(file_system *files, int file, uint64_t offset, size_t size,
+                               void *destination) {
+  return CONTAINER_OF(files, simulated_process, files)->disk->is_cached &&
+         disk_read(files, file, offset, size, destination) == (int64_t)size;
 }
 
 static int disk_write(file_system *files, int file, uint64_t offset, bytes head, bytes body) {
@@ -335,6 +342,7 @@ simulated_process *simulated_process_new(simulated_disk *disk) {
       .close = disk_close,
       .size = disk_size,
       .read = disk_read,
+      .read_if_ready = disk_read_if_ready,
       .write = disk_write,
       .allocate = disk_allocate,
       .write_back = disk_write_back,
@@ -406,6 +414,10 @@ void simulated_disk_cut_power(simulated_disk *disk) {
 
 void simulated_disk_hide_free_bytes(simulated_disk *disk) {
   WITH_LOCK(disk, disk->hides_free_bytes = true);
+}
+
+void simulated_disk_cache_everything(simulated_disk *disk) {
+  disk->is_cached = true;
 }
 
 void simulated_disk_set_free_bytes(simulated_disk *disk, uint64_t free_bytes) {

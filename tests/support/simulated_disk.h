@@ -74,6 +74,8 @@ void simulated_disk_cut_power(simulated_disk *disk);
 void simulated_disk_set_free_bytes(simulated_disk *disk, uint64_t free_bytes);
 // From now on it cannot tell how much is free.
 void simulated_disk_hide_free_bytes(simulated_disk *disk);
+// From now on a read that must not wait succeeds. Until then none does.
+void simulated_disk_cache_everything(simulated_disk *disk);
 // Inverts a byte of the one file whose path contains `path`.
 void simulated_disk_corrupt(simulated_disk *disk, const char *path, uint64_t offset);
 

@@ -114,11 +114,18 @@ static int add_reader(directory_store *directory, directory_blob *source) {
   return source->file;
 }
 
-static status *borrow_descriptor(directory_blob *source, int *file) {
+// -1 if it has none.
+static int borrow_open_descriptor(directory_blob *source) {
   directory_store *directory = directory_of(source->base.storage);
   mutex_lock(&directory->lock);
-  *file = add_reader(directory, source);
+  int file = add_reader(directory, source);
   mutex_unlock(&directory->lock);
+  return file;
+}
+
+static status *borrow_descriptor(directory_blob *source, int *file) {
+  directory_store *directory = directory_of(source->base.storage);
+  *file = borrow_open_descriptor(source);
   if (*file >= 0) return NULL;
 
   int opened;
@@ -196,6 +203,16 @@ static status *read_blob(blob *base, uint64_t offset, size_t size, void *destina
                     base->size);
 }
 
+static bool read_blob_if_ready(blob *base, uint64_t offset, size_t size, void *destination) {
+  directory_blob *source = CONTAINER_OF(base, directory_blob, base);
+  file_system *files = directory_of(base->storage)->files;
+  int file = borrow_open_descriptor(source);
+  if (file < 0) return false;
+  bool ready = files->read_if_ready(files, file, offset, size, destination);
+  return_descriptor(source);
+  return ready;
+}
+
 // ---- Names
 
 status *directory_list_names(store *storage, const char *folder, string_list *names) {
@@ -227,6 +244,7 @@ const blob_backend directory_blobs = {
     .release = release_blob,
     .open = open_blob,
     .read = read_blob,
+    .read_if_ready = read_blob_if_ready,
     .close = close_blob,
     .list = list_blobs,
     .remove = delete_blob,

@@ -32,6 +32,9 @@ struct file_system {
   int64_t (*size)(file_system *files, int file);
   // Returns the count, which is short only at the end of the file.
   int64_t (*read)(file_system *files, int file, uint64_t offset, size_t size, void *destination);
+  // Reads all of the range if that needs no I/O.
+  bool (*read_if_ready)(file_system *files, int file, uint64_t offset, size_t size,
+                        void *destination);
   int (*write)(file_system *files, int file, uint64_t offset, bytes head, bytes body);
   // Makes the file at least `size` long, with space set aside for all of it.
   int (*allocate)(file_system *files, int file, uint64_t size);

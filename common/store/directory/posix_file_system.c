@@ -53,6 +53,12 @@ static int64_t posix_read(UNUSED file_system *files, int file, uint64_t offset, 
   return (int64_t)done;
 }
 
+static bool posix_read_if_ready(UNUSED file_system *files, int file, uint64_t offset, size_t size,
+                                void *destination) {
+  struct iovec whole = {destination, size};
+  return preadv2(file, &whole, 1, (off_t)offset, RWF_NOWAIT) == (ssize_t)size;
+}
+
 static int posix_write(UNUSED file_system *files, int file, uint64_t offset, bytes head,
                        bytes body) {
   struct iovec parts[] = {{(void *)head.data, head.size}, {(void *)body.data, body.size}};
@@ -193,6 +199,7 @@ file_system *posix_file_system(void) {
       .close = posix_close,
       .size = posix_size,
       .read = posix_read,
+      .read_if_ready = posix_read_if_ready,
       .write = posix_write,
       .allocate = posix_allocate,
       .write_back = posix_write_back,

@@ -240,6 +240,27 @@ START_TEST(a_read_that_must_not_block_gives_up_on_the_store_and_on_dead_rows) {
   rig_free(test);
 }
 
+START_TEST(a_read_that_must_not_block_takes_a_little_from_the_kernels_cache) {
+  rig *test = rig_new(true, 64 * MIB);
+  rig_fill(test, 0, 2000, 1, 1000);
+  rig_fill(test, 2000, 1, 1, 100 * KIB);
+  const char *expected = rig_read(test, rig_one_row(test, "row001000"));
+  rig_restart(test);
+  simulated_disk_cache_everything(test->disk);
+  lsm_selection hurried[] = {rig_one_row(test, "row001000"), rig_one_row(test, "row002000"),
+                             rig_everything((row_range){.end = LITERAL("row001900")}),
+                             rig_one_row(test, "row000000")};
+  for (size_t i = 0; i < COUNT_OF(hurried); i++) hurried[i].must_not_block = true;
+  ck_assert_str_eq(rig_read(test, hurried[0]), expected);
+  ASSERT_FAILS(rig_try_read(test, hurried[1], NULL), STATUS_WOULD_BLOCK, "");
+  ASSERT_FAILS(rig_try_read(test, hurried[2], NULL), STATUS_WOULD_BLOCK, "");
+
+  rig_restart(test);
+  simulated_disk_corrupt(test->disk, rig_file_name(test, 0), 100);
+  ASSERT_FAILS(rig_try_read(test, hurried[3], NULL), STATUS_DATA_LOSS, "checksum");
+  rig_free(test);
+}
+
 START_TEST(the_longest_keys_are_stored_about_once) {
   enum { COLUMNS = 300, VALUE_BYTES = 5000 };
   rig *test = rig_new(true, 64 * MIB);
@@ -319,6 +340,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, a_few_cells_of_a_wide_row_take_a_few_blocks);
   tcase_add_loop_test(tests, a_scan_skips_versions_columns_and_families, 0, 2);
   tcase_add_test(tests, a_read_that_must_not_block_gives_up_on_the_store_and_on_dead_rows);
+  tcase_add_test(tests, a_read_that_must_not_block_takes_a_little_from_the_kernels_cache);
   tcase_add_test(tests, the_longest_keys_are_stored_about_once);
   tcase_add_test(tests, a_bulk_loaded_file_takes_the_sequence_of_its_reference);
   tcase_add_test(tests, samples_are_evenly_spaced_and_inside_the_tablet);
