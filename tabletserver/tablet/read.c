@@ -31,8 +31,8 @@ static status *check_rows(const tablet *self, row_set rows) {
   return status_new(STATUS_INVALID_ARGUMENT, "the rows are not in tablet %016" PRIx64, self->id);
 }
 
-static status *await_acknowledged_writes(tablet *self, bool must_not_block) {
-  if (self->acknowledged_sequence <= self->published_sequence) return NULL;
+static status *await_acknowledged_writes(tablet *self, row_set rows, bool must_not_block) {
+  if (!early_answers_are_ahead(&self->unsynced, rows, self->published_sequence)) return NULL;
   if (must_not_block) return status_would_block();
   return status_recode(commit_log_sync(self->host->log), STATUS_NOT_SERVING);
 }
@@ -41,7 +41,7 @@ static status *read_open(open_read *read, tablet *self, const read_request *requ
                          bool must_not_block) {
   TRY(check_rows(self, request->rows));
   if (!tablet_is_loaded(self)) TRY(tablet_check_readable(self));
-  TRY(await_acknowledged_writes(self, must_not_block));
+  TRY(await_acknowledged_writes(self, request->rows, must_not_block));
   read->view = lsm_view_open(self->tree, VIEW_PUBLISHED, &read->pool);
   // The view is current only if the tablet was still ours after it was taken.
   TRY(tablet_check_readable(self));

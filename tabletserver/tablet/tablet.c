@@ -28,6 +28,7 @@ void tablet_drop(tablet *self) {
   if (!reference_drop(&self->references)) return;
   schema_release(self->table);
   retry_table_free(&self->retries);
+  early_answers_free(&self->unsynced);
   activity_free(&self->requests);
   buffer_free(&self->report.load.split_key);
   buffer_free(&self->report.load.hot_row);

@@ -14,6 +14,7 @@
 #include "tabletserver/log/commit_log.h"
 #include "tabletserver/lsm/tree.h"
 #include "tabletserver/tablet/activity.h"
+#include "tabletserver/tablet/early_answers.h"
 #include "tabletserver/tablet/retry_table.h"
 
 // What the tablets of one incarnation share. It outlives their use.
@@ -64,8 +65,8 @@ typedef struct tablet {
   _Atomic tablet_state state; // Changed under `lock`.
   activity requests;
 
-  // A write that was acknowledged before its sync holds reads back until it is published.
-  atomic_uint_fast64_t acknowledged_sequence, published_sequence;
+  early_answers unsynced;
+  atomic_uint_fast64_t published_sequence;
   atomic_bool writer_is_reading; // `write_lock` is held across I/O: pollers should keep away.
 
   mutex write_lock; // Guards this group, which is the loader's alone while it loads.

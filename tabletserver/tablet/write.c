@@ -105,7 +105,7 @@ static status *log_and_apply(attempt *write, const resolved_write *resolved, int
   // write joins is at this position or a later one.
   apply(self, &record, commit_log_position(log));
   commit_log_add(log, &record, on_synced, unsynced_new(write, sequence));
-  if (write->answer_now) self->acknowledged_sequence = sequence;
+  if (write->answer_now) early_answers_note(&self->unsynced, write->request->row, sequence);
   return NULL;
 }
 

@@ -106,6 +106,10 @@ START_TEST(an_unsynced_write_is_acknowledged_early_and_read_back) {
   const stele_call brief = {.timeout_us = 100 * STELE_MILLISECOND};
   ASSERT_FAILS(as_status(stele_get(cluster->table, stele_text("e"), NULL, &brief, &found)),
                STATUS_DEADLINE_EXCEEDED, "");
+  stele_scan *rows = stele_scan_open(cluster->table, NULL, &brief);
+  ck_assert_ptr_null(stele_scan_next(rows));
+  ASSERT_FAILS(as_status(stele_scan_close(rows)), STATUS_DEADLINE_EXCEEDED, "");
+  ASSERT_OK(try_get("f"));
   simulated_disk_resume(cluster->disk, fault);
   SUCCEEDS(stele_get(cluster->table, stele_text("e"), NULL, NULL, &found));
   ck_assert_uint_eq(found->cell_count, 2);
