@@ -103,7 +103,7 @@ static void collect(void *argument) {
 collector *collector_start(leader *active) {
   collector *self = NEW(collector);
   self->active = active;
-  self->calls = rpc_client_new_with(rpc_server_credentials(active->options->server));
+  self->calls = rpc_client_beside(active->options->server);
   TAILQ_INIT(&self->checks);
   self->thread = thread_start("collector", collect, self);
   return self;

@@ -231,7 +231,7 @@ status *master_start(const master_options *options, master **out) {
     rpc_server_add(options->server, bound->method->path, receive_call, bound);
     guard_delegate(options->security.guard, bound->method->path);
   }
-  self->relays = rpc_client_new_with(rpc_server_credentials(options->server));
+  self->relays = rpc_client_beside(options->server);
   self->thread = thread_start("master", run, self);
   *out = self;
   return NULL;

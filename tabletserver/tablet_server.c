@@ -77,7 +77,7 @@ static worker_pool *lane_for_request(void *argument, size_t request_bytes) {
 static status *join_and_serve(tablet_server *self) {
   const tablet_server_options *options = &self->options;
   router_options routing = {.servers = options->address,
-                            .credentials = self->home.credentials,
+                            .beside = options->server,
                             .local = {options->address, execute_locally, &self->home.runner}};
   TRY(router_open(&routing, &self->routes));
   status *failure = incarnation_begin(&self->home, &self->wake, &self->life);
@@ -87,7 +87,7 @@ static status *join_and_serve(tablet_server *self) {
   self->supervisor = thread_start("supervisor", supervise, self);
   self->supervised = true;
 
-  self->to_master = (master_service){&self->home, rpc_client_new_with(self->home.credentials)};
+  self->to_master = (master_service){&self->home, rpc_client_beside(options->server)};
   rpc_server_share(options->server, (rpc_sharing){.method_prefix = "/google.",
                                                   .limit_bytes = MAX_OF(options->memory_bytes / 8,
                                                                         MIN_CALL_MEMORY_BYTES),
@@ -108,7 +108,7 @@ status *tablet_server_start(const tablet_server_options *options, tablet_server 
   home->storage = options->storage;
   home->coordination = options->coordination;
   home->address = options->address;
-  home->credentials = rpc_server_credentials(options->server);
+  home->server = options->server;
   home->runner.guard = options->guard;
   home->memory_bytes = options->memory_bytes;
   home->engine = lsm_engine_new(&(lsm_options){.storage = options->storage,

@@ -65,17 +65,17 @@ static void stream_received(void *context, bytes message) {
     if (next->tag == 0) decoder_fail(&in);
     if (count < COUNT_OF(answers)) continue;
     deliver(link->routes, answers, count);
+    gather_flush_overdue();
     count = 0;
   }
   if (count) deliver(link->routes, answers, count);
   arena_free(&pool);
 
-  if (in.failed) {
-    // Answers may have been lost. Ending the stream has their calls sent again.
-    router_lock(link->routes);
-    rpc_stream_cancel(link->stream);
-    router_unlock(link->routes);
-  }
+  router_lock(link->routes);
+  // Answers may have been lost. Ending the stream has their calls sent again.
+  if (in.failed) rpc_stream_cancel(link->stream);
+  if (TAILQ_EMPTY(&link->calls)) rpc_stream_expect_silence(link->stream);
+  router_unlock(link->routes);
 }
 
 static void stream_ended(void *context, status *reason) {
@@ -129,10 +129,8 @@ void link_send(server_link *link, routed_call *call, const tablet_location *tabl
     call_queue_locally(call);
     return;
   }
-  routes->encoded.size = 0;
-  operation_encode(&routes->encoded, progress->tag, &call->request);
-  rpc_stream_write(link->stream, buffer_bytes(&routes->encoded));
-  if (routes->encoded.capacity > 4 * MIB) buffer_free(&routes->encoded);
+  operation_encode(rpc_stream_begin_write(link->stream, 0), progress->tag, &call->request);
+  rpc_stream_end_write(link->stream);
 }
 
 // Stands for an attempt on the local server, which may answer after the call has timed out.

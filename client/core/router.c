@@ -41,13 +41,13 @@ void call_queue_locally(routed_call *call) {
 
 // Gathering keeps the system calls of sending outside the lock.
 void router_lock(router *routes) {
-  rpc_gather_begin();
+  gather_begin();
   mutex_lock(&routes->lock);
 }
 
 void router_unlock(router *routes) {
   mutex_unlock(&routes->lock);
-  rpc_gather_end();
+  gather_end();
   if (!STAILQ_EMPTY(&errands.queue)) run_errands();
 }
 
@@ -276,7 +276,8 @@ status *router_open(const router_options *options, router **out) {
   server_list *servers;
   TRY(server_list_new(options->servers, &servers));
   router *routes = NEW(router);
-  routes->rpc = rpc_client_new_with(options->credentials);
+  routes->rpc =
+      options->beside ? rpc_client_beside(options->beside) : rpc_client_new(options->credentials);
   routes->servers = servers;
   routes->local = options->local;
   routes->client_id = random_id();
@@ -315,7 +316,6 @@ void router_close(router *routes) {
   map_free(&routes->tables);
   map_free(&routes->links);
   map_free(&routes->sent);
-  buffer_free(&routes->encoded);
   server_list_free(routes->servers);
   free(routes);
 }

@@ -21,6 +21,7 @@ typedef struct router_options {
   const char *servers; // ADDR[,...]: any servers of the cluster. Does not connect yet.
   local_server local;  // Optional.
   const rpc_credentials *credentials; // NULL for no TLS.
+  const struct rpc_server *beside;    // Optional: lends its credentials and threads instead.
 } router_options;
 
 MUST_USE status *router_open(const router_options *options, router **out);

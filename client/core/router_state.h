@@ -70,7 +70,6 @@ struct router {
   uint64_t last_tag, last_sequence;
   int64_t sweep_at_us;
   int64_t lookup_timeout_us;
-  buffer encoded;
   bool cancelled, closed;
 };
 

@@ -1,6 +1,6 @@
 // Reads of rows by key.
 #include "client/library/row.h"
-#include "common/rpc/stream.h"
+#include "common/base/gather.h"
 
 typedef struct row_read {
   pager *pages;
@@ -132,12 +132,12 @@ stele_error *stele_get_many(stele_table *table, const stele_bytes *keys, size_t 
   for (size_t next = 0; next < count;) {
     size_t end = MIN_OF(count, next + ROUND_SIZE);
     if (!make_room(&all, 2 * ROUND_SIZE, end - next)) break;
-    rpc_gather_begin();
+    gather_begin();
     for (; next < end; next++) {
       slots[next] = (row_slot){&all, next};
       start_get(table, keys[next], filter, limits, fill_slot, &slots[next]);
     }
-    rpc_gather_end();
+    gather_end();
   }
   bool succeeded = make_room(&all, 0, 0);
   free(slots);

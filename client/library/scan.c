@@ -4,7 +4,7 @@
 #include "client/library/scan.h"
 
 #include "client/library/row.h"
-#include "common/rpc/stream.h"
+#include "common/base/gather.h"
 
 typedef struct source {
   stele_scan *scan;
@@ -53,13 +53,22 @@ typedef enum step_result { STEP_DONE, STEP_WAITING } step_result;
 static void run_async(stele_scan *scan);
 static void finish_async(stele_scan *scan);
 
+// Whether the page that is arriving will have been read by the time its callback returns.
+static bool is_read_at_once(stele_scan *scan) {
+  mutex_lock(&scan->lock);
+  bool at_once = scan->done && scan->awaited && scan->source_count == 1;
+  mutex_unlock(&scan->lock);
+  return at_once;
+}
+
 static void page_arrived(void *context, status *failure, const page *fetched) {
   source *from = context;
   stele_scan *scan = from->scan;
   from->failure = failure;
-  if (fetched) {
+  if (fetched) from->next_page = *fetched;
+  if (fetched && !is_read_at_once(scan)) {
     buffer_assign(&from->next_cells, fetched->cells);
-    from->next_page = *fetched;
+    from->next_page.cells = buffer_bytes(&from->next_cells);
   }
   mutex_lock(&scan->lock);
   from->arrived = true;
@@ -96,7 +105,6 @@ static step_result turn_page(stele_scan *scan, source *from) {
   buffer spare = from->cells;
   from->cells = from->next_cells;
   from->next_cells = spare;
-  from->next_page.cells = buffer_bytes(&from->cells);
   row_assembler_feed(&from->assembler, &from->next_page);
   scan->stats.rows_seen += from->next_page.stats.rows_seen;
   scan->stats.cells_seen += from->next_page.stats.cells_seen;
@@ -189,9 +197,9 @@ static stele_scan *scan_new(stele_table *table, const stele_scan_options *option
 }
 
 static void scan_start(stele_scan *scan) {
-  rpc_gather_begin();
+  gather_begin();
   for (size_t i = 0; i < scan->source_count; i++) fetch(scan, &scan->sources[i]);
-  rpc_gather_end();
+  gather_end();
 }
 
 // True if no page is pending any more. If one is, its arrival finishes an asynchronous scan.

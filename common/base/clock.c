@@ -17,6 +17,10 @@ int64_t steady_time_us(void) {
   return read_clock_us(CLOCK_BOOTTIME);
 }
 
+int64_t thread_cpu_time_us(void) {
+  return read_clock_us(CLOCK_THREAD_CPUTIME_ID);
+}
+
 void sleep_us(int64_t duration_us) {
   struct timespec left = {duration_us / SECOND_US, duration_us % SECOND_US * 1000};
   while (nanosleep(&left, &left) != 0 && errno == EINTR) continue;

@@ -12,6 +12,8 @@
 int64_t wall_time_us(void);
 // CLOCK_BOOTTIME: never steps, and counts suspension. Every deadline is on this clock.
 int64_t steady_time_us(void);
+// What the calling thread has used.
+int64_t thread_cpu_time_us(void);
 
 static inline int64_t deadline_after(int64_t timeout_us) {
   int64_t now = steady_time_us();

@@ -89,8 +89,7 @@ int daemon_main(const daemon_kind *kind, status *(*serve)(daemon_process *proces
     server_security_free(&process.security);
     return EXIT_USAGE;
   }
-  failure =
-      rpc_server_open_with(process.settings.listen, process.security.credentials, &process.server);
+  failure = rpc_server_open(process.settings.listen, process.security.credentials, &process.server);
   if (!failure) {
     if (process.security.credentials) process.security.guard = guard_new(process.server);
     const char *advertised = process.settings.advertise;

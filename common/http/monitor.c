@@ -183,7 +183,7 @@ monitor *monitor_start(daemon_process *process, const monitored_role *roles, siz
   monitor *self = NEW(monitor);
   *self = (monitor){.process = process, .started_us = wall_time_us()};
   for (size_t i = 0; i < role_count; i++) ARRAY_PUSH(&self->roles, roles[i]);
-  self->calls = rpc_client_new_with(process->security.credentials);
+  self->calls = rpc_client_beside(process->server);
   status *failure = serve(self);
   if (!failure) return self;
   monitor_stop(self);

@@ -3,6 +3,7 @@
 #include "common/base/map.h"
 #include "common/model/limits.h"
 #include "common/rpc/sender.h"
+#include "common/rpc/server.h"
 #include "common/wire/message.h"
 
 #include <grpc/grpc_security.h>
@@ -34,13 +35,13 @@ typedef struct outgoing_call {
   rpc_done *done;
   void *context;
 
-  // A stream. It has ended when both its messages and its status have; only the poller counts.
+  // A stream. It has ended when both its messages and its status have.
   rpc_stream_events events;
-  int open_halves;
+  atomic_int open_halves;
 } outgoing_call;
 
 struct rpc_client {
-  poller events;
+  poller *events;
   call_census census;
   grpc_channel_credentials *credentials;
   bool uses_tls;
@@ -76,11 +77,14 @@ static grpc_channel_credentials *channel_credentials(const rpc_credentials *own)
   return grpc_ssl_credentials_create(own->authority, own->certificate ? &pair : NULL, NULL, NULL);
 }
 
-rpc_client *rpc_client_new(void) {
-  return rpc_client_new_with(NULL);
+// gRPC reads into large buffers that it frees at once. glibc gives those back to the kernel, and
+// then faults them in again, until it has seen a larger block freed.
+static void stop_heap_thrashing(void) {
+  void *volatile block = allocate(8 * MIB);
+  free(block);
 }
 
-rpc_client *rpc_client_new_with(const rpc_credentials *credentials) {
+static rpc_client *client_new(const rpc_credentials *credentials, poller *shared) {
   grpc_init();
   rpc_client *client = NEW(rpc_client);
   client->credentials = channel_credentials(credentials);
@@ -88,8 +92,17 @@ rpc_client *rpc_client_new_with(const rpc_credentials *credentials) {
   if (credentials && credentials->token) {
     client->authorization = string_format("Bearer %s", credentials->token);
   }
-  poller_start(&client->events);
+  client->events = shared ? poller_hold(shared) : poller_new(1);
   return client;
+}
+
+rpc_client *rpc_client_new(const rpc_credentials *credentials) {
+  stop_heap_thrashing();
+  return client_new(credentials, NULL);
+}
+
+rpc_client *rpc_client_beside(const rpc_server *server) {
+  return client_new(rpc_server_credentials(server), rpc_server_poller(server));
 }
 
 static connection *connection_new(const rpc_client *client, const char *address) {
@@ -136,7 +149,7 @@ void rpc_client_free(rpc_client *client) {
   census_wait_until_empty(&client->census);
   MAP_FOREACH (connection, link, &client->connections) connection_release(link);
   map_free(&client->connections);
-  poller_stop(&client->events);
+  poller_release(client->events);
   grpc_channel_credentials_release(client->credentials);
   free(client->authorization);
   free(client);
@@ -187,8 +200,9 @@ static outgoing_call *call_new(rpc_client *client, const char *address, const ch
     map_put(&client->connections, bytes_of_string(call->link->address), call->link);
   }
   reference_add(&call->link->references);
-  call->stream.call = grpc_channel_create_call(call->link->channel, NULL, 0, client->events.queue,
-                                               path, NULL, deadline_to_grpc(deadline_us), NULL);
+  call->stream.call =
+      grpc_channel_create_call(call->link->channel, NULL, 0, poller_queue(client->events), path,
+                               NULL, deadline_to_grpc(deadline_us), NULL);
   LIST_INSERT_HEAD(&client->calls, call, siblings);
   if (client->cancelled) grpc_call_cancel(call->stream.call, NULL);
   mutex_unlock(&client->lock);
@@ -320,7 +334,6 @@ status *rpc_invoke(rpc_client *client, const char *address, const char *method,
 
 static void end_half(outgoing_call *call) {
   if (--call->open_halves > 0) return;
-  call->stream.broken = true;
   status *reason = conclude(call);
   if (!reason) {
     reason = status_new(STATUS_UNAVAILABLE, "server %s ended the stream", call->link->address);
@@ -331,12 +344,15 @@ static void end_half(outgoing_call *call) {
 
 static void on_stream_status(rpc_tag *tag, bool ok) {
   (void)ok;
-  end_half(CONTAINER_OF(tag, outgoing_call, ended));
+  outgoing_call *call = CONTAINER_OF(tag, outgoing_call, ended);
+  sender_break(&call->stream);
+  end_half(call);
 }
 
 static void on_stream_message(rpc_tag *tag, bool ok);
 
-static void receive_next(outgoing_call *call) {
+static void receive_next(void *stream) {
+  outgoing_call *call = CONTAINER_OF(stream, outgoing_call, stream);
   grpc_op op = receive_message_op(call);
   rpc_start_batch(call->stream.call, &op, 1, &call->progressed, on_stream_message);
 }
@@ -349,13 +365,13 @@ static void on_stream_message(rpc_tag *tag, bool ok) {
   }
   call->events.received(call->events.context, inbound_bytes(&call->reply));
   inbound_clear(&call->reply);
-  receive_next(call);
+  sender_time_receive(&call->stream, receive_next);
 }
 
 static void on_stream_headers(rpc_tag *tag, bool ok) {
   outgoing_call *call = CONTAINER_OF(tag, outgoing_call, progressed);
   if (ok && call->events.opened) call->events.opened(call->events.context);
-  receive_next(call);
+  receive_next(&call->stream);
 }
 
 rpc_stream *rpc_stream_open(rpc_client *client, const char *address, const char *method,

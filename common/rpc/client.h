@@ -1,4 +1,4 @@
-// The calling side of gRPC. Callbacks run on the client's poller thread and must not block.
+// The calling side of gRPC. Callbacks run on a poller thread and must not block.
 // All calls are thread-safe.
 #pragma once
 
@@ -10,12 +10,16 @@
 
 #include <protobuf-c/protobuf-c.h>
 
-// One poller thread, and a connection to each address used.
+// A connection to each address used.
 typedef struct rpc_client rpc_client;
+struct rpc_server;
 
-rpc_client *rpc_client_new(void);
-// The same with TLS, unless `credentials` is NULL. Copies what it needs.
-rpc_client *rpc_client_new_with(const rpc_credentials *credentials);
+// With a poller thread of its own; and with TLS, unless `credentials` is NULL. Copies what it
+// needs.
+rpc_client *rpc_client_new(const rpc_credentials *credentials);
+// With the server's credentials and poller threads, so callbacks of different calls can run at
+// once.
+rpc_client *rpc_client_beside(const struct rpc_server *server);
 // Ends every call and stream with CANCELLED, and fails later ones at once.
 void rpc_client_cancel(rpc_client *client);
 // Cancels, and waits for the callbacks. Every stream must be closed, by its callback at the latest.

@@ -31,10 +31,7 @@ status *credential_file_read(const char *directory, const char *name, char **out
 }
 
 static status *read_if_present(const char *directory, const char *name, char **out) {
-  status *failure = credential_file_read(directory, name, out);
-  if (!status_is(failure, STATUS_NOT_FOUND)) return failure;
-  status_free(failure);
-  return NULL;
+  return status_unless(credential_file_read(directory, name, out), STATUS_NOT_FOUND);
 }
 
 static X509 *parse_certificate(const char *pem) {

@@ -8,13 +8,8 @@
 // A small backlog is not metered, so that small replies do not contend for the meter.
 #define METER_STEP_BYTES (32 * KIB)
 
-enum { MAX_GATHERED_STREAMS = 64 };
-
-static _Thread_local struct {
-  int depth;
-  size_t count;
-  rpc_stream *streams[MAX_GATHERED_STREAMS];
-} gathering;
+// A message costs each side some 25 us. After this long, letting the peer begin is worth another.
+#define SEND_PATIENCE_US 100
 
 void sender_init(rpc_stream *stream, void (*destroy)(rpc_stream *stream)) {
   atomic_init(&stream->references, 1);
@@ -112,6 +107,11 @@ static void pump_and_unlock(rpc_stream *stream) {
       stream->on_drained = NULL;
     }
   }
+  gather_flush *receive = NULL;
+  if (count > 0 || stream->broken) {
+    receive = stream->receive;
+    stream->receive = NULL;
+  }
   mutex_unlock(&stream->lock);
 
   if (count > 0) {
@@ -119,6 +119,7 @@ static void pump_and_unlock(rpc_stream *stream) {
     rpc_start_batch(stream->call, ops, count, &stream->sent, on_sent);
     grpc_slice_unref(details);
   }
+  if (receive) receive(stream);
   if (drained) drained(drained_context);
 }
 
@@ -141,27 +142,60 @@ static void enqueue(rpc_stream *stream, buffer contents) {
   STAILQ_INSERT_TAIL(&stream->queue, added, link);
 }
 
-void rpc_stream_write(rpc_stream *stream, bytes part) {
+static void send_gathered(void *subject) {
+  rpc_stream *stream = subject;
+  mutex_lock(&stream->lock);
+  stream->gathered = false;
+  pump_and_unlock(stream);
+  sender_release(stream);
+}
+
+buffer *rpc_stream_begin_write(rpc_stream *stream, size_t expected_bytes) {
   mutex_lock(&stream->lock);
   buffer *joining = &stream->joining;
-  if (joining->size > 0 && joining->size + part.size > JOINED_MESSAGE_BYTES) {
+  if (joining->size > 0 && joining->size + expected_bytes > JOINED_MESSAGE_BYTES) {
     enqueue(stream, buffer_take(joining));
   }
   // Under steady load each message is about as large as the last, which saves regrowing it.
-  if (!joining->data) buffer_reserve(joining, stream->last_joined_bytes + part.size);
-  buffer_append(joining, part);
-  stream->backlog_bytes += part.size;
+  buffer_reserve(joining, expected_bytes + (joining->data ? 0 : stream->last_joined_bytes));
+  stream->part_start = joining->size;
+  return joining;
+}
 
-  if (gathering.depth == 0 || gathering.count == MAX_GATHERED_STREAMS) {
-    pump_and_unlock(stream);
-    return;
-  }
+void rpc_stream_end_write(rpc_stream *stream) {
+  stream->backlog_bytes += stream->joining.size - stream->part_start;
+  stream->silent = false;
+  gather_count();
   if (!stream->gathered) {
+    if (!gather_defer(send_gathered, stream, SEND_PATIENCE_US)) {
+      pump_and_unlock(stream);
+      return;
+    }
     stream->gathered = true;
     reference_add(&stream->references);
-    gathering.streams[gathering.count++] = stream;
   }
   mutex_unlock(&stream->lock);
+}
+
+void rpc_stream_write(rpc_stream *stream, bytes part) {
+  buffer_append(rpc_stream_begin_write(stream, part.size), part);
+  rpc_stream_end_write(stream);
+}
+
+void rpc_stream_expect_silence(rpc_stream *stream) {
+  mutex_lock(&stream->lock);
+  stream->silent = true;
+  mutex_unlock(&stream->lock);
+}
+
+void sender_time_receive(rpc_stream *stream, gather_flush *receive) {
+  mutex_lock(&stream->lock);
+  bool waits_for_send = stream->silent && !stream->broken;
+  if (waits_for_send) stream->receive = receive;
+  mutex_unlock(&stream->lock);
+  if (waits_for_send) return;
+  // A busy thread wants the next message at once, to answer both together.
+  if (gather_is_busy() || !gather_defer(receive, stream, 0)) receive(stream);
 }
 
 size_t rpc_stream_backlog(rpc_stream *stream) {
@@ -169,21 +203,6 @@ size_t rpc_stream_backlog(rpc_stream *stream) {
   size_t backlog_bytes = stream->backlog_bytes;
   mutex_unlock(&stream->lock);
   return backlog_bytes;
-}
-
-void rpc_gather_begin(void) {
-  gathering.depth++;
-}
-
-void rpc_gather_end(void) {
-  if (--gathering.depth > 0) return;
-  while (gathering.count > 0) {
-    rpc_stream *stream = gathering.streams[--gathering.count];
-    mutex_lock(&stream->lock);
-    stream->gathered = false;
-    pump_and_unlock(stream);
-    sender_release(stream);
-  }
 }
 
 static void add_message(rpc_stream *stream, buffer *message) {
@@ -206,10 +225,16 @@ void sender_finish(rpc_stream *stream, buffer *message, status *outcome) {
   pump_and_unlock(stream);
 }
 
+void sender_break(rpc_stream *stream) {
+  mutex_lock(&stream->lock);
+  stream->broken = true;
+  pump_and_unlock(stream);
+}
+
 static void on_closed(rpc_tag *tag, bool ok) {
   (void)ok;
   rpc_stream *stream = CONTAINER_OF(tag, rpc_stream, closed);
-  stream->broken = true;
+  sender_break(stream);
   sender_release(stream);
 }
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "common/base/status.h"
-#include "common/rpc/poller.h"
 #include "common/rpc/stream.h"
+#include "common/rpc/transport.h"
 
 #include <sys/queue.h>
 
@@ -23,8 +23,10 @@ struct rpc_stream {
   mutex lock; // Guards the rest.
   STAILQ_HEAD(, queued_message) queue;
   buffer joining; // Goes after the queue.
-  size_t backlog_bytes, last_joined_bytes, metered_bytes;
+  size_t part_start, backlog_bytes, last_joined_bytes, metered_bytes;
   bool sending, gathered;
+  bool silent;           // Nothing will arrive until something is sent.
+  gather_flush *receive; // To run after the next send.
   void (*on_drained)(void *context);
   void *drained_context;
 
@@ -48,6 +50,13 @@ void sender_release(rpc_stream *stream);
 void sender_send(rpc_stream *stream, buffer *message);
 // As sender_send, followed by the call's status. Takes `outcome`.
 void sender_finish(rpc_stream *stream, buffer *message, status *outcome);
+// The call has ended: nothing more is sent.
+void sender_break(rpc_stream *stream);
 // Breaks a server's stream as soon as its caller goes away, unless the call is finished already.
 void sender_watch_for_close(rpc_stream *stream);
+// Runs `receive`, which asks gRPC for the next message, on the stream. It does so after any
+// send that is in sight: asked before, gRPC sends a packet just to update the flow-control window,
+// and wakes the peer for it.
+// The caller holds a reference for the receive.
+void sender_time_receive(rpc_stream *stream, gather_flush *receive);
 void sender_when_drained(rpc_stream *stream, void (*ready)(void *context), void *context);

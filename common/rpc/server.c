@@ -29,8 +29,7 @@ struct rpc_server {
   void *gate_context;
   rpc_sharing sharing;
   atomic_size_t held_bytes;
-  poller *pollers;
-  size_t poller_count;
+  poller *events;
   ARRAY(served_method) methods; // Fixed once started.
   call_census calls;
   atomic_size_t single_request_calls; // That have arrived.
@@ -42,7 +41,6 @@ struct rpc_call {
   rpc_stream stream;
   rpc_server *server;
   const served_method *method;
-  grpc_completion_queue *queue;
   rpc_tag arrived;
   grpc_call_details details;
   grpc_metadata_array headers;
@@ -83,12 +81,7 @@ static grpc_server_credentials *port_credentials(const rpc_credentials *own) {
       own->authority, &pair, 1, GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY, NULL);
 }
 
-status *rpc_server_open(const char *address, rpc_server **out) {
-  return rpc_server_open_with(address, NULL, out);
-}
-
-status *rpc_server_open_with(const char *address, const rpc_credentials *credentials,
-                             rpc_server **out) {
+status *rpc_server_open(const char *address, const rpc_credentials *credentials, rpc_server **out) {
   TRY(rpc_address_validate(address));
   if (!getenv("GRPC_VERBOSITY")) gpr_set_log_function(drop_log_line);
   grpc_init();
@@ -96,12 +89,9 @@ status *rpc_server_open_with(const char *address, const rpc_credentials *credent
   server->credentials = credentials;
   server->core = grpc_server_create(
       &(grpc_channel_args){COUNT_OF(server_options), (grpc_arg *)server_options}, NULL);
-  server->poller_count = core_count();
-  server->pollers = allocate_zeroed(server->poller_count, sizeof(poller));
-  for (size_t i = 0; i < server->poller_count; i++) {
-    poller_start(&server->pollers[i]);
-    grpc_server_register_completion_queue(server->core, server->pollers[i].queue, NULL);
-  }
+  // Two at least, so that one can stand in for the other.
+  server->events = poller_new(MAX_OF(core_count(), 2));
+  grpc_server_register_completion_queue(server->core, poller_queue(server->events), NULL);
 
   grpc_server_credentials *for_port = port_credentials(credentials);
   int port = grpc_server_add_http2_port(server->core, address, for_port);
@@ -124,6 +114,10 @@ const char *rpc_server_address(const rpc_server *server) {
 
 const rpc_credentials *rpc_server_credentials(const rpc_server *server) {
   return server->credentials;
+}
+
+struct poller *rpc_server_poller(const rpc_server *server) {
+  return server->events;
 }
 
 void rpc_server_set_gate(rpc_server *server, rpc_gate *gate, void *context) {
@@ -181,8 +175,8 @@ static void destroy_call(rpc_stream *stream) {
 
 static void on_arrived(rpc_tag *tag, bool ok);
 
-static void await_call(rpc_server *server, const served_method *method,
-                       grpc_completion_queue *queue) {
+static void await_call(rpc_server *server, const served_method *method) {
+  grpc_completion_queue *queue = poller_queue(server->events);
   census_enter(&server->calls);
   rpc_call *call = NEW(rpc_call);
   sender_init(&call->stream, destroy_call);
@@ -190,7 +184,6 @@ static void await_call(rpc_server *server, const served_method *method,
   call->stream.meter = &server->held_bytes;
   call->server = server;
   call->method = method;
-  call->queue = queue;
   grpc_call_details_init(&call->details);
   grpc_metadata_array_init(&call->headers);
 
@@ -217,9 +210,9 @@ static bool passes_gate(rpc_call *call, const bytes *request) {
 
 static void handle_request(void *argument) {
   rpc_call *call = argument;
-  rpc_gather_begin();
+  gather_begin();
   call->method->handle(call->method->context, call, call->contents);
-  rpc_gather_end();
+  gather_end();
 }
 
 static void handle_shared_request(rpc_call *call) {
@@ -264,7 +257,6 @@ static void on_request(rpc_tag *tag, bool ok) {
 }
 
 static void receive_message(rpc_call *call, void (*complete)(rpc_tag *tag, bool ok)) {
-  reference_add(&call->stream.references);
   grpc_op op = {.op = GRPC_OP_RECV_MESSAGE,
                 .data.recv_message.recv_message = &call->request.received};
   rpc_start_batch(call->stream.call, &op, 1, &call->received, complete);
@@ -288,6 +280,7 @@ static bool dispatch(rpc_call *call) {
   } else if (arrives_with_request(call->server, method)) {
     dispatch_request(call);
   } else {
+    reference_add(&call->stream.references);
     receive_message(call, on_request);
     return false;
   }
@@ -298,7 +291,7 @@ static void on_arrived(rpc_tag *tag, bool ok) {
   rpc_call *call = CONTAINER_OF(tag, rpc_call, arrived);
   if (call->stream.call && call->method->handle) call->server->single_request_calls++;
   if (ok) {
-    await_call(call->server, call->method, call->queue);
+    await_call(call->server, call->method);
     reference_add(&call->stream.references);
     // Only afterwards, so that a call answered at once costs gRPC a single batch.
     if (dispatch(call)) sender_watch_for_close(&call->stream);
@@ -310,9 +303,9 @@ void rpc_server_start(rpc_server *server) {
   INVARIANT(server->gate || !server->credentials);
   ARRAY_PUSH(&server->methods, (served_method){0});
   grpc_server_start(server->core);
-  for (size_t p = 0; p < server->poller_count; p++) {
+  for (size_t p = 0; p < core_count(); p++) {
     for (size_t m = 0; m < server->methods.count; m++) {
-      await_call(server, &server->methods.items[m], server->pollers[p].queue);
+      await_call(server, &server->methods.items[m]);
     }
   }
 }
@@ -326,7 +319,7 @@ void rpc_server_stop_accepting(rpc_server *server, int64_t deadline_us) {
   if (server->shutting_down) return;
   server->shutting_down = true;
   census_enter(&server->calls);
-  grpc_server_shutdown_and_notify(server->core, server->pollers[0].queue,
+  grpc_server_shutdown_and_notify(server->core, poller_queue(server->events),
                                   rpc_tag_arm(&server->shutdown, on_shutdown));
   while (server->single_request_calls > 0 && steady_time_us() < deadline_us) {
     sleep_us(MILLISECOND_US);
@@ -339,10 +332,9 @@ void rpc_server_close(rpc_server *server) {
   grpc_server_cancel_all_calls(server->core);
   census_wait_until_empty(&server->calls);
   grpc_server_destroy(server->core);
-  for (size_t i = 0; i < server->poller_count; i++) poller_stop(&server->pollers[i]);
+  poller_release(server->events);
   for (size_t i = 0; i < server->methods.count; i++) free((char *)server->methods.items[i].name);
   ARRAY_FREE(&server->methods);
-  free(server->pollers);
   free(server->address);
   free(server);
   grpc_shutdown();
@@ -384,11 +376,16 @@ static void on_received(rpc_tag *tag, bool ok) {
   sender_release(&call->stream);
 }
 
+static void receive_from_stream(void *stream) {
+  receive_message(CONTAINER_OF(stream, rpc_call, stream), on_received);
+}
+
 void rpc_receive(rpc_call *call, void (*received)(void *context, const bytes *message),
                  void *context) {
   call->on_received = received;
   call->received_context = context;
-  receive_message(call, on_received);
+  reference_add(&call->stream.references);
+  sender_time_receive(&call->stream, receive_from_stream);
 }
 
 rpc_stream *rpc_call_stream(rpc_call *call) {

@@ -1,4 +1,4 @@
-// A gRPC server, with a poller thread a core. Callbacks run on those threads and must not block.
+// A gRPC server, with up to a poller thread a core. Callbacks run on those and must not block.
 #pragma once
 
 #include "common/base/status.h"
@@ -12,13 +12,13 @@ typedef struct rpc_server rpc_server;
 // Belongs to the handler until it calls rpc_reply or rpc_finish, exactly once, from any thread.
 typedef struct rpc_call rpc_call;
 
-// Binds HOST:PORT. Port 0 picks a free one.
-MUST_USE status *rpc_server_open(const char *address, rpc_server **out);
-// The same with TLS, unless `credentials` is NULL. Borrows them until the server is closed.
-MUST_USE status *rpc_server_open_with(const char *address, const rpc_credentials *credentials,
-                                      rpc_server **out);
+// Binds HOST:PORT. Port 0 picks a free one. Uses TLS unless `credentials` is NULL, and borrows them
+// until the server is closed.
+MUST_USE status *rpc_server_open(const char *address, const rpc_credentials *credentials,
+                                 rpc_server **out);
 const char *rpc_server_address(const rpc_server *server);
 const rpc_credentials *rpc_server_credentials(const rpc_server *server);
+struct poller *rpc_server_poller(const rpc_server *server);
 
 // Returns the reason to refuse a call. It is asked before any request is read, with NULL, and then
 // with the request of a method that takes one.

@@ -84,7 +84,7 @@ status *incarnation_begin(node *home, event *supervisor, incarnation **out) {
     return failure;
   }
   self->host.lifecycle = worker_pool_new("tablet", LIFECYCLE_THREADS);
-  self->calls = rpc_client_new_with(home->credentials);
+  self->calls = rpc_client_beside(home->server);
   self->follower = thread_start("follower", follow_master, self);
   self->committer = thread_start("committer", commit_tablets, self);
   self->housekeeper = thread_start("housekeeper", keep_house, self);

@@ -9,7 +9,7 @@ typedef struct node {
   store *storage;
   coordinator *coordination;
   const char *address;
-  const rpc_credentials *credentials; // Or NULL.
+  const struct rpc_server *server;
   uint64_t memory_bytes;
   lsm_engine *engine;
 

@@ -191,7 +191,7 @@ static void drive(batch *work) {
     return;
   }
   work->is_driven = true;
-  rpc_gather_begin();
+  gather_begin();
   for (entry *next; (next = take_run(work));) {
     mutex_unlock(&work->lock);
     send_run(work, next);
@@ -201,7 +201,7 @@ static void drive(batch *work) {
   bool is_over = work->writes_in_flight == 0;
   mutex_unlock(&work->lock);
   if (is_over) finish(work);
-  rpc_gather_end();
+  gather_end();
 }
 
 // Whether a failure, which changed nothing, may be the fault of only some of a run's entries.

@@ -1,8 +1,8 @@
 #include "tabletserver/log/commit_log.h"
 
+#include "common/base/gather.h"
 #include "common/base/log.h"
 #include "common/base/thread.h"
-#include "common/rpc/stream.h"
 
 // Writes are refused before the store is quite full, so that those already admitted still fit.
 #define RESERVED_STORE_BYTES (32 * MIB)
@@ -12,6 +12,11 @@
 // How often the log looks at the free space and, when idle, at its own fence.
 #define PROBE_INTERVAL_US (500 * MILLISECOND_US)
 #define FULL_STORE_RETRY_US (100 * MILLISECOND_US)
+// A sync costs as much CPU as dozens of reads. So a thread that has more requests to handle leaves
+// its writes in the batch for this long, unless they are enough already.
+#define SYNC_PATIENCE_US MILLISECOND_US
+#define AMPLE_BATCH_WRITES 96
+#define AMPLE_BATCH_BYTES (256 * KIB)
 
 typedef struct waiter {
   log_synced *synced;
@@ -21,6 +26,7 @@ typedef struct waiter {
 typedef struct batch {
   buffer writes;
   ARRAY(waiter) waiters;
+  bool is_due;
 } batch;
 
 struct commit_log {
@@ -33,9 +39,10 @@ struct commit_log {
   atomic_uint_fast64_t position, taken_bytes;
 
   mutex lock; // Guards the rest.
-  condition has_work, interrupted;
+  condition has_work, interrupted, ungathered;
   batch pending;
-  status *failure; // Set once.
+  status *failure;  // Set once.
+  size_t gatherers; // Threads that have yet to make a batch due.
   bool idle, closing;
 };
 
@@ -107,12 +114,13 @@ static void commit(commit_log *log, batch *taken) {
   lsm_engine_charge(engine, (int64_t)size);
   const status *failure = append(log, buffer_bytes(&taken->writes));
 
-  rpc_gather_begin();
+  gather_begin();
   for (size_t i = 0; i < taken->waiters.count; i++) {
     taken->waiters.items[i].synced(taken->waiters.items[i].context, status_copy(failure));
   }
-  rpc_gather_end();
+  gather_end();
   taken->waiters.count = taken->writes.size = 0;
+  taken->is_due = false;
   if (taken->writes.capacity > KEPT_BATCH_BYTES) buffer_free(&taken->writes);
   lsm_engine_charge(engine, -(int64_t)size);
 
@@ -126,7 +134,7 @@ static void commit(commit_log *log, batch *taken) {
 static bool take_batch(commit_log *log, batch *empty, int64_t deadline_us) {
   mutex_lock(&log->lock);
   log->idle = true;
-  while (log->pending.waiters.count == 0 && !log->closing &&
+  while (!log->pending.is_due && !log->closing &&
          condition_wait_until(&log->has_work, &log->lock, deadline_us)) {
   }
   log->idle = false;
@@ -197,6 +205,7 @@ void commit_log_close(commit_log *log) {
   mutex_lock(&log->lock);
   log->closing = true;
   condition_signal(&log->has_work);
+  while (log->gatherers > 0) condition_wait(&log->ungathered, &log->lock);
   mutex_unlock(&log->lock);
   thread_join(log->thread);
   journal_close(log->writer);
@@ -224,15 +233,52 @@ bool commit_log_is_congested(commit_log *log) {
   return log->paced || log->pending_bytes > KEPT_BATCH_BYTES / 4;
 }
 
-void commit_log_add(commit_log *log, const log_record *record, log_synced *synced, void *context) {
+// Needs the lock. True if the log's thread has to be woken.
+static bool make_due(commit_log *log) {
+  log->pending.is_due = log->pending.waiters.count > 0;
+  bool wakes = log->pending.is_due && log->idle;
+  if (wakes) log->idle = false;
+  return wakes;
+}
+
+static void end_gathering(void *subject) {
+  commit_log *log = subject;
+  mutex_lock(&log->lock);
+  if (make_due(log)) {
+    // Not under the lock, which the thread would wake only to wait for.
+    mutex_unlock(&log->lock);
+    condition_signal(&log->has_work);
+    mutex_lock(&log->lock);
+  }
+  if (--log->gatherers == 0) condition_signal(&log->ungathered);
+  mutex_unlock(&log->lock);
+}
+
+// Needs the lock.
+static bool join_gathering(commit_log *log) {
+  if (log->pending.waiters.count >= AMPLE_BATCH_WRITES ||
+      log->pending.writes.size >= AMPLE_BATCH_BYTES) {
+    return false;
+  }
+  gather_count();
+  if (gather_holds(log)) return true;
+  bool deferred = gather_defer(end_gathering, log, SYNC_PATIENCE_US);
+  log->gatherers += deferred;
+  return deferred;
+}
+
+static void add(commit_log *log, const log_record *record, waiter added, bool may_wait) {
   mutex_lock(&log->lock);
   if (record) log_record_append(&log->pending.writes, record);
   atomic_store_explicit(&log->pending_bytes, log->pending.writes.size, memory_order_relaxed);
-  ARRAY_PUSH(&log->pending.waiters, (waiter){synced, context});
-  bool asleep = log->idle;
-  log->idle = false;
+  ARRAY_PUSH(&log->pending.waiters, added);
+  bool wakes = !(may_wait && join_gathering(log)) && make_due(log);
   mutex_unlock(&log->lock);
-  if (asleep) condition_signal(&log->has_work);
+  if (wakes) condition_signal(&log->has_work);
+}
+
+void commit_log_add(commit_log *log, const log_record *record, log_synced *synced, void *context) {
+  add(log, record, (waiter){synced, context}, true);
 }
 
 typedef struct blocked_caller {
@@ -248,7 +294,7 @@ static void wake_caller(void *context, status *failure) {
 
 status *commit_log_sync(commit_log *log) {
   blocked_caller caller = {0};
-  commit_log_add(log, NULL, wake_caller, &caller);
+  add(log, NULL, (waiter){wake_caller, &caller}, false);
   event_wait(&caller.woken, NO_DEADLINE);
   return caller.failure;
 }

@@ -3,8 +3,10 @@
 #include "common/wire/operation_wire.h"
 
 // A stream is not read further while this much of its work is under way, or of its results unsent.
-// Flow control then carries the wait back to the client.
+// Flow control then carries the wait back to the client. Few results are held, so that they are
+// still in the processor's cache when they leave.
 #define STREAM_WINDOW_BYTES (16 * MIB)
+#define UNSENT_WINDOW_BYTES MIB
 // The limit on unsent results while the server as a whole holds too much.
 #define NARROW_WINDOW_BYTES (256 * KIB)
 // A message of a few operations, from a client that waits for each answer.
@@ -44,9 +46,9 @@ static void session_release(session *self) {
 static void read_on(session *self);
 
 static void read_on_gathering(void *self) {
-  rpc_gather_begin();
+  gather_begin();
   read_on(self);
-  rpc_gather_end();
+  gather_end();
 }
 
 // On a worker, since the thread that opened the window may be the log's.
@@ -64,10 +66,10 @@ static bool claim_resumption(session *self) {
 
 static void send_result(session *self, uint64_t tag, status *failure,
                         const operation_result *result) {
-  buffer encoded = {0};
-  result_encode(&encoded, tag, failure, result);
-  rpc_stream_write(rpc_call_stream(self->call), buffer_bytes(&encoded));
-  buffer_free(&encoded);
+  rpc_stream *stream = rpc_call_stream(self->call);
+  size_t expected_bytes = OPERATION_WEIGHT_BYTES + (result ? result->cells.size : 0);
+  result_encode(rpc_stream_begin_write(stream, expected_bytes), tag, failure, result);
+  rpc_stream_end_write(stream);
   status_free(failure);
 }
 
@@ -113,8 +115,17 @@ static void stash(session *self) {
 
 static bool has_too_much_unsent(const session *self) {
   size_t unsent_bytes = rpc_stream_backlog(rpc_call_stream(self->call));
-  return unsent_bytes > STREAM_WINDOW_BYTES ||
+  return unsent_bytes > UNSENT_WINDOW_BYTES ||
          (unsent_bytes > NARROW_WINDOW_BYTES && rpc_server_is_full(self->call));
+}
+
+static void on_drained(void *argument) {
+  session *self = argument;
+  if (lanes_must_give_way(&self->runner->threads, self)) {
+    resume(self);
+  } else {
+    read_on_gathering(self);
+  }
 }
 
 // True if the window is closed; reading then goes on from elsewhere when it opens.
@@ -123,7 +134,7 @@ static bool pause_if_full(session *self) {
   if (!busy && !has_too_much_unsent(self)) return false;
   stash(self);
   if (!busy) {
-    rpc_when_drained(self->call, resume, self);
+    rpc_when_drained(self->call, on_drained, self);
     return true;
   }
   // From the next line on, another thread may be the reading side, and may end the session.
@@ -152,6 +163,7 @@ static void on_message(void *argument, const bytes *message) {
 
 static void read_on(session *self) {
   while (self->unread.rest.size > 0 && !self->failure) {
+    gather_flush_overdue();
     if (pause_if_full(self)) return;
     bytes element;
     if (stream_next_element(&self->unread, &element)) {

@@ -61,7 +61,7 @@ static _Noreturn void serve(int parent) {
                  &(cell){LITERAL("row"), LITERAL("f"), .value = {value, sizeof value}});
   cell_block_end_row(&canned_row);
   rpc_server *server;
-  INVARIANT(!rpc_server_open("127.0.0.1:0", &server));
+  INVARIANT(!rpc_server_open("127.0.0.1:0", NULL, &server));
   char address[ADDRESS_BYTES] = "";
   snprintf(address, sizeof address, "%s", rpc_server_address(server));
   rpc_server_add(server, LOCATE_METHOD, locate, address);

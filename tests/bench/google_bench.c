@@ -131,7 +131,7 @@ int main(int argc, char **argv) {
     return 2;
   }
   run.address = argv[1];
-  run.client = rpc_client_new();
+  run.client = rpc_client_new(NULL);
   arena pool = {0};
   create_table(&run, &pool);
   prepare_requests(&pool, &writes, &reads);

@@ -1,6 +1,6 @@
 #include "tests/bench/stele-bench/bare_call.h"
 
-#include "common/rpc/poller.h"
+#include "common/rpc/transport.h"
 
 #include <grpc/grpc_security.h>
 
@@ -15,7 +15,7 @@ const grpc_channel_args bare_arguments = {COUNT_OF(options), (grpc_arg *)options
 
 struct bare_client {
   grpc_channel *channel;
-  poller events;
+  poller *events;
 };
 
 typedef struct bare_call {
@@ -40,13 +40,13 @@ bare_client *bare_client_new(const char *address) {
   grpc_init();
   bare_client *client = NEW(bare_client);
   client->channel = bare_channel_new(address);
-  poller_start(&client->events);
+  client->events = poller_new(1);
   return client;
 }
 
 void bare_client_free(bare_client *client) {
   grpc_channel_destroy(client->channel);
-  poller_stop(&client->events);
+  poller_release(client->events);
   free(client);
   grpc_shutdown();
 }
@@ -106,8 +106,8 @@ void bare_call_start(bare_client *client, void *method, buffer request, bare_eve
   self->events = events;
   self->request = outbound_from(request);
   self->call =
-      grpc_channel_create_registered_call(client->channel, NULL, 0, client->events.queue, method,
-                                          gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
+      grpc_channel_create_registered_call(client->channel, NULL, 0, poller_queue(client->events),
+                                          method, gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
   const grpc_op ops[] = {
       {.op = GRPC_OP_SEND_INITIAL_METADATA},
       {.op = GRPC_OP_SEND_MESSAGE, .data.send_message.send_message = self->request},

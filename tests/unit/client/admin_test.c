@@ -31,7 +31,7 @@ static void delete_table(void *context, rpc_call *call, bytes encoded) {
 }
 
 static void start(void) {
-  ASSERT_OK(rpc_server_open("127.0.0.1:0", &server));
+  ASSERT_OK(rpc_server_open("127.0.0.1:0", NULL, &server));
   rpc_server_add(server, ADMIN_METHOD("DeleteTable"), delete_table, NULL);
   rpc_server_add(server, ADMIN_METHOD("GetTable"), delete_table, NULL);
   rpc_server_start(server);

@@ -282,7 +282,7 @@ fake_cluster *fake_start(uint64_t seed) {
   for (int i = 0; i < FAKE_SERVERS; i++) {
     fake_server *server = &cluster->servers[i];
     *server = (fake_server){.cluster = cluster, .number = i};
-    ASSERT_OK(rpc_server_open("127.0.0.1:0", &server->rpc));
+    ASSERT_OK(rpc_server_open("127.0.0.1:0", NULL, &server->rpc));
     server->address = arena_copy_string(&cluster->pool, rpc_server_address(server->rpc));
     rpc_server_add(server->rpc, LOCATE_METHOD, locate, server);
     rpc_server_add_stream(server->rpc, EXECUTE_METHOD, stream_began, server);

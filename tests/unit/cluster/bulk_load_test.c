@@ -189,7 +189,7 @@ START_TEST(the_master_takes_no_files_from_a_dead_server) {
   late.server = (char *)before->servers[0].name;
   late.table_id = table->id;
   late.files = manifest_to_wire(&pool, &(manifest){.files = &gone, .file_count = 1});
-  rpc_client *calls = rpc_client_new();
+  rpc_client *calls = rpc_client_new(NULL);
   Stele__V1__Done *reply;
   ASSERT_FAILS(rpc_invoke(calls, cluster->members[MASTER].address, ADD_FILES_METHOD, &late.base,
                           deadline_after(MINUTE_US), &pool, &stele__v1__done__descriptor, &reply),

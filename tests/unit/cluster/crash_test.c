@@ -111,7 +111,7 @@ static bool run_trial(size_t phase, disk_fault_effect effect, uint64_t step) {
 
 START_TEST(nothing_is_lost_at_any_step) {
   // Keeps gRPC from starting and stopping with each trial.
-  rpc_client *bystander = rpc_client_new();
+  rpc_client *bystander = rpc_client_new(NULL);
   uint64_t step = 0;
   for (; run_trial((size_t)_i, DISK_POWER_CUT, step); step++) {
     // One process crashes, or only sees an I/O error; which of the two goes by the seed.

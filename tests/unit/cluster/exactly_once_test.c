@@ -51,7 +51,7 @@ static uint64_t try_increment(local_cluster *cluster, uint64_t sequence) {
   operation_encode(&encoded, 1, &request);
 
   exchange self = {0};
-  rpc_client *client = rpc_client_new();
+  rpc_client *client = rpc_client_new(NULL);
   rpc_stream *stream = rpc_stream_open(client, cluster->members[owner].address, EXECUTE_METHOD,
                                        (rpc_stream_events){NULL, on_results, on_end, &self});
   rpc_stream_write(stream, buffer_bytes(&encoded));

@@ -163,7 +163,7 @@ START_TEST(the_log_is_kept_until_a_master_has_recorded_the_flush) {
 
 // Whether the member tells a collector what it holds, under the name of any of `logs`.
 static bool lists_held_files(int index, const string_list *logs) {
-  rpc_client *calls = rpc_client_new();
+  rpc_client *calls = rpc_client_new(NULL);
   arena pool = {0};
   bool listed = false;
   for (size_t i = 0; i < logs->count && !listed; i++) {

@@ -44,7 +44,7 @@ static status *start_role(local_cluster *cluster, member *self) {
 void cluster_launch(local_cluster *cluster, int index) {
   member *self = &cluster->members[index];
   self->process = simulated_process_new(cluster->disk);
-  ASSERT_OK(rpc_server_open(self->address, &self->server));
+  ASSERT_OK(rpc_server_open(self->address, NULL, &self->server));
   status *failure = start_role(cluster, self);
   if (failure) {
     status_free(failure);

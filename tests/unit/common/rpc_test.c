@@ -35,13 +35,22 @@ static void echo_stream(void *context, rpc_call *call) {
 }
 
 static rpc_call *_Atomic held;
+static atomic_bool stuck;
+static event unstuck;
+
+static void stick(void *context, rpc_call *call, bytes request) {
+  stuck = true;
+  event_wait(&unstuck, NO_DEADLINE);
+  echo(context, call, request);
+}
 
 static rpc_server *serve(const char *address) {
   rpc_server *server = NULL;
-  ASSERT_OK(rpc_server_open(address, &server));
+  ASSERT_OK(rpc_server_open(address, NULL, &server));
   rpc_server_add(server, "/t/Echo", echo, NULL);
   rpc_server_add(server, "/t/Refuse", refuse, NULL);
   rpc_server_add(server, "/t/Hold", hold, (void *)&held);
+  rpc_server_add(server, "/t/Stick", stick, NULL);
   rpc_server_add_stream(server, "/t/Stream", echo_stream, NULL);
   rpc_server_start(server);
   return server;
@@ -100,7 +109,7 @@ static rpc_stream *open_stream(rpc_client *client, const char *address, outcome 
 START_TEST(calls_return_replies_and_failures) {
   rpc_server *server = serve("127.0.0.1:0");
   const char *address = rpc_server_address(server);
-  rpc_client *client = rpc_client_new();
+  rpc_client *client = rpc_client_new(NULL);
   static uint8_t large[5 * MIB] = {1, 2, 3};
   ASSERT_OK(call_echoing(client, address, "/t/Echo", bytes_of(large, sizeof large), MINUTE_US));
   ASSERT_OK(call_echoing(client, address, "/t/Echo", NO_BYTES, NO_DEADLINE));
@@ -114,7 +123,7 @@ START_TEST(calls_return_replies_and_failures) {
 
 START_TEST(a_handler_learns_that_its_caller_left) {
   rpc_server *server = serve("127.0.0.1:0");
-  rpc_client *client = rpc_client_new();
+  rpc_client *client = rpc_client_new(NULL);
   outcome seen = {0};
   rpc_start(client, rpc_server_address(server), "/t/Hold", NO_BYTES, deadline_after(MINUTE_US),
             record_reply, &seen);
@@ -133,10 +142,10 @@ START_TEST(a_handler_learns_that_its_caller_left) {
 START_TEST(a_restarted_server_is_reached_by_the_next_call) {
   rpc_server *server = serve("127.0.0.1:0"), *second = NULL;
   char *address = string_copy(rpc_server_address(server));
-  ASSERT_FAILS(rpc_server_open(address, &second), STATUS_UNAVAILABLE, "in use");
+  ASSERT_FAILS(rpc_server_open(address, NULL, &second), STATUS_UNAVAILABLE, "in use");
   rpc_server_close(server);
 
-  rpc_client *client = rpc_client_new();
+  rpc_client *client = rpc_client_new(NULL);
   status *failure = call_echoing(client, address, "/t/Echo", NO_BYTES, MINUTE_US);
   ck_assert(rpc_is_unreachable(failure));
   ASSERT_FAILS(failure, STATUS_UNAVAILABLE, "Connection refused");
@@ -155,16 +164,16 @@ START_TEST(a_restarted_server_is_reached_by_the_next_call) {
 
 START_TEST(stream_writes_join_and_keep_their_order) {
   rpc_server *server = serve("127.0.0.1:0");
-  rpc_client *client = rpc_client_new();
+  rpc_client *client = rpc_client_new(NULL);
   outcome seen = {0};
   rpc_stream *stream = open_stream(client, rpc_server_address(server), &seen);
   buffer expected = {0};
-  rpc_gather_begin();
+  gather_begin();
   for (uint32_t i = 0; i < 1000000; i++) {
     rpc_stream_write(stream, bytes_of(&i, sizeof i));
     buffer_append(&expected, bytes_of(&i, sizeof i));
   }
-  rpc_gather_end();
+  gather_end();
   WAIT_UNTIL(seen.received_bytes == expected.size);
   ASSERT_BYTES(buffer_bytes(&seen.received), buffer_bytes(&expected));
   ck_assert_uint_eq(seen.messages, 4);
@@ -176,6 +185,45 @@ START_TEST(stream_writes_join_and_keep_their_order) {
   rpc_stream_close(stream);
   rpc_client_free(client);
   buffer_free(&expected);
+}
+
+START_TEST(a_stuck_handler_does_not_stop_the_server) {
+  rpc_server *server = serve("127.0.0.1:0");
+  const char *address = rpc_server_address(server);
+  // With no thread of its own to poll for the server.
+  rpc_client *client = rpc_client_beside(server);
+  outcome seen = {0};
+  rpc_start(client, address, "/t/Stick", NO_BYTES, NO_DEADLINE, record_reply, &seen);
+  WAIT_UNTIL(stuck);
+  ASSERT_OK(call_echoing(client, address, "/t/Echo", LITERAL("meanwhile"), MINUTE_US));
+  event_set(&unstuck);
+  ASSERT_OK(await_end(&seen));
+  rpc_server_close(server);
+  rpc_client_free(client);
+}
+
+static rpc_stream *_Atomic quiet_stream;
+
+static void record_and_expect_silence(void *seen, bytes message) {
+  rpc_stream_expect_silence(quiet_stream);
+  record_message(seen, message);
+}
+
+START_TEST(a_silent_stream_hears_later_answers_and_its_end) {
+  rpc_server *server = serve("127.0.0.1:0");
+  rpc_client *client = rpc_client_new(NULL);
+  outcome seen = {0};
+  quiet_stream =
+      rpc_stream_open(client, rpc_server_address(server), "/t/Stream",
+                      (rpc_stream_events){NULL, record_and_expect_silence, record_end, &seen});
+  for (size_t sent = 1; sent <= 200; sent++) {
+    rpc_stream_write(quiet_stream, LITERAL("x"));
+    WAIT_UNTIL(seen.received_bytes == sent);
+  }
+  rpc_server_close(server);
+  ASSERT_FAILS(await_end(&seen), STATUS_UNAVAILABLE, "");
+  rpc_stream_close(quiet_stream);
+  rpc_client_free(client);
 }
 
 START_TEST(addresses_are_checked_and_classified) {
@@ -203,5 +251,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, a_handler_learns_that_its_caller_left);
   tcase_add_test(tests, a_restarted_server_is_reached_by_the_next_call);
   tcase_add_test(tests, stream_writes_join_and_keep_their_order);
+  tcase_add_test(tests, a_stuck_handler_does_not_stop_the_server);
+  tcase_add_test(tests, a_silent_stream_hears_later_answers_and_its_end);
   tcase_add_test(tests, addresses_are_checked_and_classified);
 }

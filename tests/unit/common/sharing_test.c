@@ -53,13 +53,13 @@ static status_code code_of(const char *method, size_t size) {
 }
 
 START_TEST(large_requests_are_refused_first_and_only_while_the_server_is_full) {
-  ASSERT_OK(rpc_server_open("127.0.0.1:0", &server));
+  ASSERT_OK(rpc_server_open("127.0.0.1:0", NULL, &server));
   rpc_server_share(server, (rpc_sharing){"/shared/", LIMIT_BYTES, stay_on_poller, NULL});
   rpc_server_add(server, "/shared/Hold", hold, NULL);
   rpc_server_add(server, "/shared/Answer", answer, NULL);
   rpc_server_add(server, "/exempt/Answer", answer, NULL);
   rpc_server_start(server);
-  client = rpc_client_new();
+  client = rpc_client_new(NULL);
 
   bool twice_over = _i;
   outcome first = {0};

@@ -25,7 +25,7 @@ test_master *start_master(coordinator *coordination) {
   test_master *self = NEW(test_master);
   self->process = simulated_process_new(cluster.disk);
   self->storage = open_store(self->process);
-  ASSERT_OK(rpc_server_open("127.0.0.1:0", &self->server));
+  ASSERT_OK(rpc_server_open("127.0.0.1:0", NULL, &self->server));
   self->address = arena_copy_string(&cluster.pool, rpc_server_address(self->server));
   ASSERT_OK(master_start(&(master_options){.storage = self->storage,
                                            .coordination = coordination,
@@ -153,14 +153,14 @@ static void ignore_change(void *context) {
 fake_server *fake_new(void) {
   fake_server *self = NEW(fake_server);
   self->name = string_format(SERVER_NAME_PREFIX "%zu", cluster.servers.count);
-  ASSERT_OK(rpc_server_open("127.0.0.1:0", &self->server));
+  ASSERT_OK(rpc_server_open("127.0.0.1:0", NULL, &self->server));
   self->address = rpc_server_address(self->server);
   rpc_server_add(self->server, HELD_FILES_METHOD, receive_inquiry, self);
   rpc_server_start(self->server);
   ASSERT_OK(lease_acquire(cluster.coordination, NO_DEADLINE, ignore_change, NULL, &self->held));
   ASSERT_OK(lease_register_server(self->held, (server_entry){self->name, self->address}));
   ASSERT_OK(journal_create(cluster.storage, self->name, &self->log));
-  self->calls = rpc_client_new();
+  self->calls = rpc_client_new(NULL);
   self->frozen = true;
   self->follower = thread_start("fake", follow, self);
   ARRAY_PUSH(&cluster.servers, self);
@@ -332,7 +332,7 @@ bool journal_exists(const char *name) {
 void cluster_set_up(void) {
   cluster = (fake_cluster){.disk = simulated_disk_new(test_seed()),
                            .coordination = coordinator_open_local(),
-                           .calls = rpc_client_new()};
+                           .calls = rpc_client_new(NULL)};
   cluster.storage = open_store(simulated_process_new(cluster.disk));
   await_active(start_master(cluster.coordination));
 }
