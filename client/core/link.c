@@ -58,8 +58,8 @@ static void stream_received(void *context, bytes message) {
   decoder in = decoder_of(message);
   arena pool = {0};
   answer answers[32]; // Taken under one hold of the lock.
-  size_t count = 0;
-  for (bytes element; stream_next_element(&in, &element);) {
+  size_t count = 0, total = 0;
+  for (bytes element; stream_next_element(&in, &element); total++) {
     answer *next = &answers[count++];
     next->failure = result_decode(&pool, element, &next->tag, &next->result);
     if (next->tag == 0) decoder_fail(&in);
@@ -74,7 +74,8 @@ static void stream_received(void *context, bytes message) {
   router_lock(link->routes);
   // Answers may have been lost. Ending the stream has their calls sent again.
   if (in.failed) rpc_stream_cancel(link->stream);
-  if (TAILQ_EMPTY(&link->calls)) rpc_stream_expect_silence(link->stream);
+  link->answers_owed -= MIN_OF(total, link->answers_owed);
+  if (link->answers_owed == 0) rpc_stream_expect_silence(link->stream);
   router_unlock(link->routes);
 }
 
@@ -87,6 +88,7 @@ static void stream_ended(void *context, status *reason) {
   rpc_stream *stream = link->stream;
   link->stream = NULL;
   link->is_open = false;
+  link->answers_owed = 0;
   for (routed_call *call; (call = TAILQ_FIRST(&link->calls));) {
     if (call->progress.tag) call->progress.maybe_applied = true;
     if (refused) {
@@ -129,7 +131,9 @@ void link_send(server_link *link, routed_call *call, const tablet_location *tabl
     call_queue_locally(call);
     return;
   }
-  operation_encode(rpc_stream_begin_write(link->stream, 0), progress->tag, &call->request);
+  link->answers_owed++;
+  operation_encode(rpc_stream_begin_write(link->stream, call->request_bytes), progress->tag,
+                   &call->request);
   rpc_stream_end_write(link->stream);
 }
 

@@ -15,12 +15,13 @@ typedef struct call_type {
   bool is_write; // Gets a write id, and ends in OUTCOME_UNKNOWN when in doubt.
 } call_type;
 
-// Sits inside its owner's struct, zeroed but for the first four fields.
+// Sits inside its owner's struct, zeroed but for the first five fields.
 struct routed_call {
   const call_type *type;
-  bytes row;         // Borrowed until `finish`.
-  bool backwards;    // Aim at the keys just below `row`, where empty is the table's end.
-  operation request; // The router fills in the tablet's id, and a write's.
+  bytes row;            // Borrowed until `finish`.
+  bool backwards;       // Aim at the keys just below `row`, where empty is the table's end.
+  operation request;    // The router fills in the tablet's id, and a write's.
+  size_t request_bytes; // Roughly, if it may be large.
 
   // The rest is the router's, under its lock.
   bool abandoned;

@@ -29,6 +29,7 @@ typedef struct server_link {
   bool is_local;
   rpc_stream *stream; // NULL until it is needed, and again when it has broken.
   bool is_open;
+  size_t answers_owed; // On the stream, also to calls that have given up.
   call_list calls;
 } server_link;
 

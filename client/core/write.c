@@ -58,6 +58,7 @@ status *routed_write_new(const write_request *request, operation_done *done, voi
   copy->otherwise = copy_of(pool, request->otherwise);
   copy->predicate = filter_copy(pool, request->predicate);
   write->held_bytes += pool->heap_bytes;
+  write->call.request_bytes = size;
   *out = write;
   return NULL;
 }

@@ -108,7 +108,7 @@ static void pump_and_unlock(rpc_stream *stream) {
     }
   }
   gather_flush *receive = NULL;
-  if (count > 0 || stream->broken) {
+  if (!stream->silent || stream->broken) {
     receive = stream->receive;
     stream->receive = NULL;
   }

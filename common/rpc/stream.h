@@ -16,7 +16,7 @@ void rpc_stream_write(rpc_stream *stream, bytes part);
 // locked in between.
 buffer *rpc_stream_begin_write(rpc_stream *stream, size_t expected_bytes);
 void rpc_stream_end_write(rpc_stream *stream);
-// Says that no message is awaited until after the next write. One that comes is delivered then.
+// Says that the peer will send nothing until after the next write, so that none is listened for.
 void rpc_stream_expect_silence(rpc_stream *stream);
 // Written, but not yet accepted by the transport.
 size_t rpc_stream_backlog(rpc_stream *stream);

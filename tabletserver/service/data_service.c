@@ -119,9 +119,10 @@ static bool has_too_much_unsent(const session *self) {
          (unsent_bytes > NARROW_WINDOW_BYTES && rpc_server_is_full(self->call));
 }
 
+// A broken stream drains at once, so reading on from here would recurse.
 static void on_drained(void *argument) {
   session *self = argument;
-  if (lanes_must_give_way(&self->runner->threads, self)) {
+  if (rpc_is_cancelled(self->call) || lanes_must_give_way(&self->runner->threads, self)) {
     resume(self);
   } else {
     read_on_gathering(self);

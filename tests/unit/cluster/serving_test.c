@@ -116,6 +116,46 @@ START_TEST(an_unsynced_write_is_acknowledged_early_and_read_back) {
   stele_free(found);
 }
 
+static void ignore_row(void *context, stele_error *error, const stele_row *row) {
+  (void)context, (void)row;
+  stele_error_free(error);
+}
+
+static void ignore_write(void *context, stele_error *error, const stele_write_result *result) {
+  (void)result;
+  ignore_row(context, error, NULL);
+}
+
+static size_t count_cells(stele_table *table, const char *row) {
+  stele_row *found = NULL;
+  SUCCEEDS(stele_get(table, stele_text(row), NULL, NULL, &found));
+  size_t count = found->cell_count;
+  stele_free(found);
+  return count;
+}
+
+// Left unread, they would fill the stream, and hold up what the server has yet to read of it.
+START_TEST(answers_to_cancelled_calls_are_still_read) {
+  static uint8_t value[200 * KIB];
+  ASSERT_OK(try_set("e", (stele_bytes){value, sizeof value}));
+  stele_call call = {.cancel = stele_cancel_new()};
+  stele_mutation *changes = stele_mutation_new(stele_text("f"));
+  stele_mutation_set(changes, "a", stele_text("q"), stele_text("behind them"));
+  for (int i = 0; i < 1000; i++) {
+    stele_get_async(cluster->table, stele_text("e"), NULL, &call, ignore_row, NULL);
+  }
+  stele_write_async(cluster->table, changes, &call, ignore_write, NULL);
+  stele_cancel_trigger(call.cancel);
+  stele_cancel_free(call.cancel);
+  stele_mutation_free(changes);
+
+  stele_client *other = NULL;
+  stele_client_options options = {.servers = cluster->members[FIRST_SERVER].address};
+  SUCCEEDS(stele_client_open(&options, &other));
+  WAIT_UNTIL(count_cells(stele_client_table(other, "t"), "f") == 1);
+  stele_client_close(other);
+}
+
 START_TEST(a_full_disk_refuses_writes_serves_reads_and_recovers) {
   ledger_write(&book, 10);
   simulated_disk_set_free_bytes(cluster->disk, 0);
@@ -235,6 +275,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, increments_of_one_row_share_syncs);
   tcase_add_test(tests, each_write_gets_a_timestamp_of_its_own);
   tcase_add_test(tests, an_unsynced_write_is_acknowledged_early_and_read_back);
+  tcase_add_test(tests, answers_to_cancelled_calls_are_still_read);
   tcase_add_test(tests, a_full_disk_refuses_writes_serves_reads_and_recovers);
   tcase_add_test(tests, servers_started_on_a_full_disk_wait_for_room);
   tcase_add_test(tests, free_space_is_reported_only_if_the_store_can_tell);
