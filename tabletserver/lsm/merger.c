@@ -22,7 +22,32 @@ void merger_close(merger *merge) {
   merge->input_count = 0;
 }
 
-void merger_choose_top(merger *merge) {
+void merge_input_postpone(merge_input *input, cell_key newest) {
+  input->is_postponed = true;
+  input->at->current = (record){.key = newest, .sequence = UINT64_MAX};
+}
+
+static status *find_row_in(merger *merge, merge_input *input) {
+  TRY(input->at->methods->find_row(input->at, merge->row.key, merge->row_hash));
+  input->had_row = input->in_row = input->at->valid;
+  return NULL;
+}
+
+static status *advance_member(merger *merge, merge_input *member, const cell_key *key) {
+  if (!member->in_row || cell_key_compare(&member->at->current.key, key) >= 0) return NULL;
+  TRY(member->at->methods->advance(member->at, merge->row.key, key));
+  merger_note_row(merge, member);
+  return NULL;
+}
+
+static status *open_postponed(merger *merge, merge_input *member) {
+  cell_key newest = member->at->current.key;
+  member->is_postponed = false;
+  TRY(find_row_in(merge, member));
+  return advance_member(merge, member, &newest);
+}
+
+static merge_input *least_member(const merger *merge) {
   merge_input *top = NULL;
   for (size_t i = 0; i < merge->member_count; i++) {
     merge_input *member = merge->members[i];
@@ -34,7 +59,14 @@ void merger_choose_top(merger *merge) {
     }
     top = member;
   }
-  merge->top = top;
+  return top;
+}
+
+status *merger_choose_top(merger *merge) {
+  while ((merge->top = least_member(merge)) && merge->top->is_postponed) {
+    TRY(open_postponed(merge, merge->top));
+  }
+  return NULL;
 }
 
 static status *seek_member(merger *merge, merge_input *member, const cell_key *key) {
@@ -47,19 +79,23 @@ static status *seek_member(merger *merge, merge_input *member, const cell_key *k
 
 status *merger_seek(merger *merge, const cell_key *key) {
   for (size_t i = 0; i < merge->member_count; i++) TRY(seek_member(merge, merge->members[i], key));
-  merger_choose_top(merge);
-  return NULL;
+  return merger_choose_top(merge);
+}
+
+static status *advance_postponed(merger *merge, merge_input *member, const cell_key *key) {
+  const cell_key *newest = &member->at->current.key;
+  cell_key end = column_end_key(newest->family_id, newest->qualifier);
+  member->in_row = cell_key_compare(key, &end) < 0;
+  return member->in_row && cell_key_compare(newest, key) < 0 ? open_postponed(merge, member) : NULL;
 }
 
 status *merger_advance(merger *merge, const cell_key *key) {
   for (size_t i = 0; i < merge->member_count; i++) {
     merge_input *member = merge->members[i];
-    if (!member->in_row || cell_key_compare(&member->at->current.key, key) >= 0) continue;
-    TRY(member->at->methods->advance(member->at, merge->row.key, key));
-    merger_note_row(merge, member);
+    if (member->is_postponed && member->in_row) TRY(advance_postponed(merge, member, key));
+    TRY(advance_member(merge, member, key));
   }
-  merger_choose_top(merge);
-  return NULL;
+  return merger_choose_top(merge);
 }
 
 static status *look_before(merger *merge, merge_input *member, const cell_key *key) {
@@ -99,8 +135,7 @@ status *merger_enter_column(merger *merge, uint32_t family_id, bytes qualifier) 
       TRY(seek_member(merge, member, &start));
     }
   }
-  merger_choose_top(merge);
-  return NULL;
+  return merger_choose_top(merge);
 }
 
 // ---- From row to row
@@ -124,11 +159,11 @@ static inline void add_waiting(merger *merge, merge_input *input) {
 
 static status *find_only_row(merger *merge) {
   merge->row.key = merge->rows.start;
-  uint64_t hash = bloom_row_hash(merge->row.key);
+  merge->row_hash = bloom_row_hash(merge->row.key);
   for (size_t i = 0; i < merge->input_count; i++) {
     merge_input *input = &merge->inputs[i];
-    TRY(input->at->methods->find_row(input->at, merge->row.key, hash));
-    input->in_row = input->at->valid;
+    input->in_row = input->is_postponed;
+    if (!input->is_postponed) TRY(find_row_in(merge, input));
     if (input->in_row) merge->members[merge->member_count++] = input;
   }
   return NULL;
@@ -191,7 +226,8 @@ status *merger_next_row(merger *merge, bytes *row) {
     TRY(first ? find_first_rows(merge) : leave_row(merge));
     TRY(enter_nearest_row(merge));
   }
-  merger_choose_top(merge);
-  if (merge->member_count > 0) *row = merge->row.key;
+  TRY(merger_choose_top(merge));
+  // A scan goes on past a row that turns out to have nothing published.
+  if (merge->one_row ? merge->top != NULL : merge->member_count > 0) *row = merge->row.key;
   return NULL;
 }

@@ -13,6 +13,9 @@ typedef struct merge_input {
   cursor *at;
   row_range rows; // Rows outside it are left out. Unbounded wherever the source has no more.
   bool in_row;    // `at` stands in the current row.
+  bool had_row;   // In a read of one row.
+  // Then `at` has not moved, and its current key is only a bound: see merge_input_postpone.
+  bool is_postponed;
   behind_state behind;
   uint64_t dead_records; // Counted by the merger's user.
 } merge_input;
@@ -21,6 +24,7 @@ typedef struct merger {
   merge_input *top; // Has the least record that is left of the row; NULL if none is.
   key_copy row;
 
+  uint64_t row_hash; // If there is only one.
   merge_input *inputs;
   size_t input_count;
   // Those with later rows, the nearest last; and those that have the current row.
@@ -31,6 +35,11 @@ typedef struct merger {
   bool members_scattered; // They have looked back in this row, so may stand before it.
   arena *pool;
 } merger;
+
+// For a forward read of one row, of which the input can give only cells of the column of `newest`,
+// none before that key. The input is not touched unless the read gets that far, so a read of the
+// latest version is spared the files that have older ones.
+void merge_input_postpone(merge_input *input, cell_key newest);
 
 // Takes the cursors. If `rows` is a single row, it lies within every input's range.
 void merger_start(merger *merge, merge_input *inputs, size_t count, row_range rows, bool reversed,
@@ -46,7 +55,7 @@ static inline const record *merger_record(const merger *merge) {
   return merge->top ? &merge->top->at->current : NULL;
 }
 
-void merger_choose_top(merger *merge);
+MUST_USE status *merger_choose_top(merger *merge);
 
 static inline void merger_note_row(const merger *merge, merge_input *input) {
   const cursor *at = input->at;
@@ -58,11 +67,8 @@ static inline MUST_USE status *merger_step(merger *merge) {
   merge_input *top = merge->top;
   TRY(top->at->methods->next(top->at));
   merger_note_row(merge, top);
-  if (merge->member_count > 1) {
-    merger_choose_top(merge);
-  } else if (!top->in_row) {
-    merge->top = NULL;
-  }
+  if (merge->member_count > 1) return merger_choose_top(merge);
+  if (!top->in_row) merge->top = NULL;
   return NULL;
 }
 

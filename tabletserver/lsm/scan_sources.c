@@ -64,6 +64,23 @@ static status *check_file(const lsm_view *view, const lsm_selection *selection, 
   return NULL;
 }
 
+// False unless all that the file has for the read is cells of one column.
+static bool find_only_column(const lsm_selection *selection, const sstable_summary *summary,
+                             cell_key *newest) {
+  bool found = false;
+  for (size_t i = 0; i < selection->column_count; i++) {
+    const column_span *span = &selection->columns[i];
+    const family_summary *stored = sstable_summary_family(summary, span->family_id);
+    if (!stored) continue;
+    if (found || stored->column_deletes || stored->family_deletes) return false;
+    if (!stored->has_one_column && !span_is_one_column(span)) return false;
+    bytes qualifier = stored->has_one_column ? stored->qualifier : span->start;
+    *newest = (cell_key){stored->id, ENTRY_CELL, qualifier, stored->max_timestamp_us};
+    found = true;
+  }
+  return found;
+}
+
 status *scan_sources_open(scan_sources *sources, const lsm_view *view,
                           const lsm_selection *selection, arena *pool) {
   const tree_version *state = view->state;
@@ -84,19 +101,27 @@ status *scan_sources_open(scan_sources *sources, const lsm_view *view,
   for (size_t i = 0; i < file_count; i++) {
     inputs[count + i] =
         tree_file_input(sources->files[i], selection->rows.end, mode_of(selection), pool);
+    cell_key newest;
+    if (one_row && !selection->reversed_columns && count + file_count > 1 &&
+        find_only_column(selection, &sources->files[i]->reader->summary, &newest)) {
+      merge_input_postpone(&inputs[count + i], newest);
+    }
   }
   merger_start(&sources->merge, inputs, count + file_count, selection->rows,
                selection->reversed_rows, pool);
   return NULL;
 }
 
+static uint64_t seek_cost_ns(const merger *merge, const merge_input *input) {
+  if (input->is_postponed) return 0;
+  return merge->one_row && !input->had_row ? FILTER_CHECK_NS : EXTRA_SEEK_NS;
+}
+
 void scan_sources_close(scan_sources *sources, const lsm_view *view) {
   merger *merge = &sources->merge;
-  size_t memtable_count = view->state->memtables.count, newer_in_group = 0;
-  // A point read gets past most files on their filters.
-  uint64_t seek_ns = view->time_us % SEEK_SAMPLING != 0 ? 0
-                     : merge->one_row                   ? SEEK_SAMPLING * EXTRA_SEEK_NS / 4
-                                                        : SEEK_SAMPLING * EXTRA_SEEK_NS;
+  size_t memtable_count = view->state->memtables.count;
+  uint64_t newer_ns = 0; // Spent in the group's newer files.
+  uint64_t seek_weight = view->time_us % SEEK_SAMPLING == 0 ? SEEK_SAMPLING : 0;
   for (size_t i = 0; i < merge->input_count; i++) {
     uint64_t dead = merge->inputs[i].dead_records;
     uint64_t lost_ns = dead >= NOTABLE_DEAD_RECORDS ? dead * DEAD_RECORD_NS : 0;
@@ -107,8 +132,10 @@ void scan_sources_close(scan_sources *sources, const lsm_view *view) {
     tree_file **file = &sources->files[i - memtable_count];
     bool same_group = i > memtable_count &&
                       file[-1]->reader->summary.group_id == file[0]->reader->summary.group_id;
-    newer_in_group = same_group ? newer_in_group + 1 : 0;
-    lost_ns += newer_in_group * seek_ns;
+    if (!same_group) newer_ns = 0;
+    uint64_t own_ns = seek_cost_ns(merge, &merge->inputs[i]);
+    if (own_ns) lost_ns += newer_ns * seek_weight;
+    newer_ns += own_ns;
     if (lost_ns) waste_meter_add(&(*file)->waste, lost_ns, view->engine);
   }
   merger_close(merge);

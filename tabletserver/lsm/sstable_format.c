@@ -3,7 +3,7 @@
 #include "common/base/hash.h"
 
 #define MAGIC LITERAL("stelesst")
-enum { MIN_FAMILY_BYTES = 8, FOOTER_CHECKED_BYTES = SSTABLE_FOOTER_BYTES - sizeof(uint64_t) };
+enum { MIN_FAMILY_BYTES = 9, FOOTER_CHECKED_BYTES = SSTABLE_FOOTER_BYTES - sizeof(uint64_t) };
 
 static uint64_t decode_up_to(decoder *in, uint64_t limit) {
   uint64_t value = decode_varint(in);
@@ -60,6 +60,8 @@ static void encode_family(buffer *out, const family_summary *held) {
                              held->sample_count};
   for (size_t i = 0; i < COUNT_OF(fields); i++) encode_varint(out, fields[i]);
   for (size_t i = 0; i < held->sample_count; i++) encode_varint(out, (uint64_t)held->samples_us[i]);
+  encode_u8(out, held->has_one_column);
+  if (held->has_one_column) encode_sized(out, held->qualifier);
 }
 
 static void decode_family(decoder *in, family_summary *held) {
@@ -74,6 +76,8 @@ static void decode_family(decoder *in, family_summary *held) {
   for (size_t i = 0; i < held->sample_count; i++) {
     held->samples_us[i] = (int64_t)decode_up_to(in, INT64_MAX);
   }
+  held->has_one_column = decode_up_to(in, 1);
+  if (held->has_one_column) held->qualifier = decode_sized(in);
 }
 
 void sstable_summary_encode(const sstable_summary *summary, buffer *out) {

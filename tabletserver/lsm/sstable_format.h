@@ -17,7 +17,8 @@
 //             varints: lowest and highest sequence, raw bytes; first and last row sized,
 //             family count varint, family..., raw size, rows and records of the root block varints
 //   family    varints: id, cells, column deletes, family deletes, raw bytes, lowest and highest
-//             timestamp of a cell, sample count, sampled timestamp...
+//             timestamp of a cell, sample count, sampled timestamp...; u8 1 and the qualifier
+//             sized if all its cells have one that is short, else u8 0
 #pragma once
 
 #include "tabletserver/lsm/block.h"
@@ -39,6 +40,8 @@ typedef struct family_summary {
   // Of cells about equally many bytes apart: they tell how much of the family has expired.
   int64_t samples_us[MAX_TIMESTAMP_SAMPLES];
   size_t sample_count;
+  bool has_one_column;
+  bytes qualifier; // Of that column.
 } family_summary;
 
 typedef struct sstable_summary {

@@ -14,6 +14,8 @@
 #define LARGE_VALUE_BYTES (128 * KIB)
 // Blocks and sections grow to this many times their key, or long keys would swell the index.
 enum { MIN_BYTES_PER_KEY_BYTE = 16, MIN_SECTION_BLOCKS = 16 };
+// Summaries stay in memory.
+enum { MAX_SUMMARY_QUALIFIER_BYTES = 64 };
 
 typedef struct closed_block {
   record bound; // Its key in the index.
@@ -139,7 +141,11 @@ static void summarize(sstable_writer *writer, const record *added, size_t raw_by
   held->column_deletes += added->key.kind == ENTRY_DELETE_COLUMN;
   held->family_deletes += added->key.kind == ENTRY_DELETE_FAMILY;
   if (added->key.kind != ENTRY_CELL) return;
-  held->cells++;
+  if (held->cells++ == 0 && added->key.qualifier.size <= MAX_SUMMARY_QUALIFIER_BYTES) {
+    held->has_one_column = true;
+    held->qualifier = arena_copy(&writer->pool, added->key.qualifier);
+  }
+  if (!key_bytes_equal(held->qualifier, added->key.qualifier)) held->has_one_column = false;
   held->min_timestamp_us = MIN_OF(held->min_timestamp_us, added->key.timestamp_us);
   held->max_timestamp_us = MAX_OF(held->max_timestamp_us, added->key.timestamp_us);
   sample_timestamp(tally, added->key.timestamp_us);

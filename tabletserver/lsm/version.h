@@ -10,7 +10,12 @@
 // The time that reads have lost to a source and that rewriting it would have saved, in estimated
 // nanoseconds. It is rewritten once that exceeds what the rewrite costs.
 typedef _Atomic uint64_t waste_meter;
-enum { DEAD_RECORD_NS = 25, EXTRA_SEEK_NS = 200, LEAST_REWRITE_NS = 1 << 21 };
+enum {
+  DEAD_RECORD_NS = 25,
+  FILTER_CHECK_NS = 100,
+  EXTRA_SEEK_NS = 500,
+  LEAST_REWRITE_NS = 1 << 21
+};
 
 void waste_meter_add(waste_meter *meter, uint64_t lost_ns, lsm_engine *engine);
 

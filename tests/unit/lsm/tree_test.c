@@ -261,6 +261,27 @@ START_TEST(a_read_that_must_not_block_takes_a_little_from_the_kernels_cache) {
   rig_free(test);
 }
 
+// The files have one column between them, or else the read names one.
+START_TEST(the_latest_version_is_read_from_one_file) {
+  rig *test = rig_new(true, 64 * MIB);
+  for (int64_t time = 1; time <= 4; time++) {
+    rig_put(test, "r", 1, "q", time == 2 ? 9 : time, time == 2 ? "latest" : "old");
+    if (_i) rig_put(test, "r", 1, "other", 1, "unwanted");
+    rig_flush(test);
+  }
+  rig_restart(test);
+  lsm_selection selection = rig_one_row(test, "r");
+  column_span named = {1, LITERAL("q"), LITERAL("q\0")};
+  if (_i) selection.columns = &named, selection.column_count = 1;
+  selection.versions = 1;
+  uint64_t reads = rig_reads(test, SSTABLE_SUFFIX);
+  ck_assert_str_eq(rig_read(test, selection), "r/1:q@9=latest ");
+  ck_assert_uint_le(rig_reads(test, SSTABLE_SUFFIX) - reads, 2); // An index, and a block.
+  selection.versions = 3;
+  ck_assert_str_eq(rig_read(test, selection), "r/1:q@9=latest r/1:q@4=old r/1:q@3=old ");
+  rig_free(test);
+}
+
 START_TEST(the_longest_keys_are_stored_about_once) {
   enum { COLUMNS = 300, VALUE_BYTES = 5000 };
   rig *test = rig_new(true, 64 * MIB);
@@ -341,6 +362,7 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_scan_skips_versions_columns_and_families, 0, 2);
   tcase_add_test(tests, a_read_that_must_not_block_gives_up_on_the_store_and_on_dead_rows);
   tcase_add_test(tests, a_read_that_must_not_block_takes_a_little_from_the_kernels_cache);
+  tcase_add_loop_test(tests, the_latest_version_is_read_from_one_file, 0, 2);
   tcase_add_test(tests, the_longest_keys_are_stored_about_once);
   tcase_add_test(tests, a_bulk_loaded_file_takes_the_sequence_of_its_reference);
   tcase_add_test(tests, samples_are_evenly_spaced_and_inside_the_tablet);
