@@ -102,10 +102,9 @@ def time_commands(server: Server) -> None:
             started = time.monotonic()
             server.cli(*command.split(), *arguments, timeout=600)
             times.setdefault(command, []).append((time.monotonic() - started) * 1000)
+    print(f"milliseconds on {SMALL_ROWS} rows, and on {LARGE_ROWS:,}:")
     for command, (small, large) in times.items():
-        print(
-            f"stele {command:15}{small:>6.0f} ms on {SMALL_ROWS} rows{large:>7.0f} ms on {LARGE_ROWS:,}"
-        )
+        print(f"stele {command:15}{small:>6.0f}{large:>7.0f}")
 
 
 def main() -> None:
