@@ -7,10 +7,6 @@ stele_layer(stele_common
 stele_layer(stele_http
   DIRECTORY common/http
   USES stele_common PkgConfig::microhttpd PkgConfig::jansson)
-file(GLOB page_files http/page/*)
-set_source_files_properties(http/page_files.c PROPERTIES
-  COMPILE_DEFINITIONS STELE_PAGE_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}/http/page"
-  OBJECT_DEPENDS "${page_files}")
 
 stele_layer(stele_any_store DIRECTORY common/store/any USES stele_common)
 if(RADOS_LIBRARY)

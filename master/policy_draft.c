@@ -3,7 +3,7 @@
 #include "common/base/random.h"
 #include "common/wire/message.h"
 
-_Static_assert(sizeof(void *) == sizeof(uint64_t), "draft_grow takes both alike");
+static_assert(sizeof(void *) == sizeof(uint64_t), "draft_grow takes both alike");
 
 void *draft_grow(arena *pool, const void *items, size_t count) {
   uint64_t *grown = ARENA_NEW(pool, uint64_t, count + 1);

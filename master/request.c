@@ -7,7 +7,7 @@
 #include "stele/v1/admin.pb-c.h"
 
 #define ADMIN(name, type, begin)                                                                   \
-  { ADMIN_METHOD(name), &stele__v1__##type##__descriptor, FROM_USER, begin }
+  {ADMIN_METHOD(name), &stele__v1__##type##__descriptor, FROM_USER, begin}
 
 const master_method master_methods[] = {
     {HEARTBEAT_METHOD, &stele__v1__heartbeat_request__descriptor, FROM_HEARTBEAT, begin_heartbeat},

@@ -10,7 +10,7 @@
 
 // Calls to finish, or to give to the local server. Those queued by an errand wait for it to return,
 // which bounds recursion however callbacks chain.
-static _Thread_local struct {
+static thread_local struct {
   STAILQ_HEAD(, routed_call) queue;
   bool running;
 } errands;
@@ -141,7 +141,7 @@ routed_call *call_answered(router *routes, uint64_t tag, status *failure) {
       return call;
     case STATUS_OUTCOME_UNKNOWN:
       call->progress.maybe_applied = true;
-      __attribute__((fallthrough));
+      [[fallthrough]];
     case STATUS_NOT_SERVING:
     case STATUS_UNAVAILABLE:
       call_retry(routes, call, failure);

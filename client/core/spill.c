@@ -11,7 +11,7 @@
 // A reader's window holds any key. A value that does not fit is read only when its turn has come.
 #define WINDOW_BYTES (128 * KIB)
 #define MAX_KEY_BYTES (LOAD_CELL_HEADER_BYTES + MAX_ROW_KEY_BYTES + MAX_QUALIFIER_BYTES)
-_Static_assert(WINDOW_BYTES >= MAX_KEY_BYTES, "a key must fit the window");
+static_assert(WINDOW_BYTES >= MAX_KEY_BYTES, "a key must fit the window");
 
 typedef struct extent {
   uint64_t start, end;

@@ -3,8 +3,6 @@
 
 #include "common/base/escape.h"
 
-#include <stdalign.h>
-
 #define DEFAULT_SERVER "127.0.0.1:8086"
 #define DEFAULT_INSTANCE "local/default"
 #define DEFAULT_TIMEOUT_US (30 * SECOND_US)

@@ -59,7 +59,7 @@ stele_filter *stele_filter_condition(stele_filter *predicate, stele_filter *then
 }
 
 static bytes_range interval_from_public(stele_interval interval) {
-  _Static_assert(STELE_INCLUSIVE == (int)BOUND_CLOSED && STELE_EXCLUSIVE == (int)BOUND_OPEN, "");
+  static_assert(STELE_INCLUSIVE == (int)BOUND_CLOSED && STELE_EXCLUSIVE == (int)BOUND_OPEN);
   return (bytes_range){(bound_kind)interval.start_bound, (bound_kind)interval.end_bound,
                        from_public(interval.start), from_public(interval.end)};
 }

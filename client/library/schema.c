@@ -7,10 +7,10 @@
 
 // The public enums are cast to the model's.
 #define SAME(name) (STELE_##name == (int)name)
-_Static_assert(SAME(GC_INTERSECTION) && SAME(AGGREGATE_MAX) && SAME(COMPRESSION_ZSTD) &&
-                   SAME(BLOOM_NONE) && SAME(SETS_HOLDS_TEXT) &&
-                   STELE_SET_TABLE == (int)CHANGE_SET_TABLE,
-               "stele.h follows common/model");
+static_assert(SAME(GC_INTERSECTION) && SAME(AGGREGATE_MAX) && SAME(COMPRESSION_ZSTD) &&
+                  SAME(BLOOM_NONE) && SAME(SETS_HOLDS_TEXT) &&
+                  STELE_SET_TABLE == (int)CHANGE_SET_TABLE,
+              "stele.h follows common/model");
 
 gc_rule gc_rule_from_public(arena *pool, const stele_gc_rule *rule, size_t *nodes_left) {
   size_t count = MIN_OF(rule->child_count, *nodes_left);

@@ -1,5 +1,7 @@
 #include "common/base/arena.h"
 
+#include <stdckdint.h>
+
 #define MIN_CHUNK_BYTES KIB
 #define MAX_CHUNK_BYTES (64 * KIB)
 
@@ -27,7 +29,7 @@ void *arena_allocate_chunk(arena *pool, size_t size) {
 
 void *arena_allocate_zeroed(arena *pool, size_t count, size_t size) {
   size_t total;
-  INVARIANT(!__builtin_mul_overflow(count, size, &total));
+  INVARIANT(!ckd_mul(&total, count, size));
   return memset(arena_allocate(pool, total), 0, total);
 }
 

@@ -10,7 +10,7 @@ typedef struct deferred {
   int64_t due_us;
 } deferred;
 
-static _Thread_local struct {
+static thread_local struct {
   unsigned depth;
   size_t operations, count;
   deferred items[MAX_DEFERRED];

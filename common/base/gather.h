@@ -5,8 +5,6 @@
 
 #include "common/base/clock.h"
 
-#include <stdbool.h>
-
 // These nest. The outermost end runs all that was put off, in order.
 void gather_begin(void);
 void gather_end(void);

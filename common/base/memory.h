@@ -2,7 +2,6 @@
 #pragma once
 
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -10,7 +9,7 @@
 #define MUST_USE __attribute__((warn_unused_result))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, format_index + 1)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
 // Both evaluate an argument twice.
 #define MIN_OF(a, b) ((a) < (b) ? (a) : (b))
 #define MAX_OF(a, b) ((a) > (b) ? (a) : (b))
@@ -22,7 +21,7 @@
 // For bugs, never for bad input or bad luck. Aborts in every build type.
 #define INVARIANT(condition)                                                                       \
   (__builtin_expect(!!(condition), 1) ? (void)0 : invariant_failed(__FILE__, __LINE__, #condition))
-_Noreturn void invariant_failed(const char *file, int line, const char *condition);
+[[noreturn]] void invariant_failed(const char *file, int line, const char *condition);
 
 // These abort when memory runs out. Release their results with free().
 #define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))

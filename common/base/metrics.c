@@ -9,7 +9,7 @@ static const int64_t bucket_bounds_us[LATENCY_BUCKETS - 1] = {
 
 static size_t shard_of_thread(void) {
   static atomic_size_t threads;
-  static _Thread_local size_t number;
+  static thread_local size_t number;
   if (!number) number = atomic_fetch_add(&threads, 1) + 1;
   return number % METRIC_SHARDS;
 }

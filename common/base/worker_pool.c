@@ -23,7 +23,7 @@ struct worker_pool {
   bool stopping;
 };
 
-static _Thread_local bool gives_way;
+static thread_local bool gives_way;
 
 worker_pool *worker_pool_new(const char *name, size_t max_threads) {
   worker_pool *pool = NEW(worker_pool);

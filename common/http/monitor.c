@@ -157,7 +157,7 @@ static http_reply handle(void *context, const http_request *request) {
   const page_file *file = page_file_at(request->path);
   if (!file) return plain_reply(MHD_HTTP_NOT_FOUND, "not found");
   http_reply reply = {.code = MHD_HTTP_OK, .type = file->type};
-  buffer_append(&reply.body, bytes_of(file->start, (uintptr_t)file->end - (uintptr_t)file->start));
+  buffer_append(&reply.body, file->contents);
   return reply;
 }
 

@@ -1,27 +1,33 @@
 #include "common/http/page_files.h"
 
-#define EMBED(name, file)                                                                          \
-  __asm__(".pushsection .rodata\n" #name "_start: .incbin \"" STELE_PAGE_DIRECTORY "/" file        \
-          "\"\n" #name "_end:\n.popsection");                                                      \
-  extern const uint8_t name##_start[] __attribute__((visibility("hidden"))),                       \
-      name##_end[] __attribute__((visibility("hidden")))
-
-EMBED(page, "index.html");
-EMBED(icon, "icon.svg");
-EMBED(style, "status.css");
-EMBED(status_script, "status.js");
-EMBED(heat_script, "heat.js");
-EMBED(format_script, "format.js");
+static const uint8_t page[] = {
+#embed "page/index.html"
+};
+static const uint8_t icon[] = {
+#embed "page/icon.svg"
+};
+static const uint8_t style[] = {
+#embed "page/status.css"
+};
+static const uint8_t status_script[] = {
+#embed "page/status.js"
+};
+static const uint8_t heat_script[] = {
+#embed "page/heat.js"
+};
+static const uint8_t format_script[] = {
+#embed "page/format.js"
+};
 
 #define SCRIPT "text/javascript; charset=utf-8"
 
 static const page_file files[] = {
-    {"/", "text/html; charset=utf-8", page_start, page_end},
-    {"/icon.svg", "image/svg+xml", icon_start, icon_end},
-    {"/status.css", "text/css; charset=utf-8", style_start, style_end},
-    {"/status.js", SCRIPT, status_script_start, status_script_end},
-    {"/heat.js", SCRIPT, heat_script_start, heat_script_end},
-    {"/format.js", SCRIPT, format_script_start, format_script_end},
+    {"/", "text/html; charset=utf-8", {page, sizeof page}},
+    {"/icon.svg", "image/svg+xml", {icon, sizeof icon}},
+    {"/status.css", "text/css; charset=utf-8", {style, sizeof style}},
+    {"/status.js", SCRIPT, {status_script, sizeof status_script}},
+    {"/heat.js", SCRIPT, {heat_script, sizeof heat_script}},
+    {"/format.js", SCRIPT, {format_script, sizeof format_script}},
 };
 
 const page_file *page_file_at(const char *path) {

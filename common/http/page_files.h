@@ -5,7 +5,7 @@
 
 typedef struct page_file {
   const char *path, *type;
-  const uint8_t *start, *end;
+  bytes contents;
 } page_file;
 
 // NULL if there is none.

@@ -9,7 +9,7 @@
 enum { JOIN_ABOVE_PERCENT = 80, LEAVE_BELOW_PERCENT = 30 };
 
 typedef struct member {
-  _Alignas(64) atomic_uint_fast64_t phase; // Rises, and is odd while it handles an event.
+  alignas(64) atomic_uint_fast64_t phase; // Rises, and is odd while it handles an event.
   poller *crew;
   pthread_t thread;
   condition called;
@@ -156,7 +156,7 @@ poller *poller_new(size_t thread_count) {
   poller *self = NEW(poller);
   *self = (poller){.queue = grpc_completion_queue_create_for_next(NULL),
                    .references = 1,
-                   .members = aligned_alloc(_Alignof(member), thread_count * sizeof(member)),
+                   .members = aligned_alloc(alignof(member), thread_count * sizeof(member)),
                    .count = thread_count,
                    .active = 1};
   INVARIANT(self->members);

@@ -5,7 +5,7 @@
 
 // The deepest envelopes are the four around a GC rule in a backup's catalog entry.
 enum { MAX_ENVELOPES = 4, MAX_NESTING = MAX_GC_RULE_DEPTH + MAX_ENVELOPES };
-_Static_assert(2 * MAX_FILTER_DEPTH <= MAX_GC_RULE_DEPTH, "a filter nests two messages a level");
+static_assert(2 * MAX_FILTER_DEPTH <= MAX_GC_RULE_DEPTH, "a filter nests two messages a level");
 // Two bytes on the wire can unpack to a struct of a hundred.
 #define MAX_FIELDS ((size_t)4 << 20)
 

@@ -6,6 +6,8 @@
 #include "tabletserver/google/methods.h"
 #include "tabletserver/google/table_wire.h"
 
+#include <stdckdint.h>
+
 #define CREATE_SUFFIX "/operations/create"
 #define COPY_SUFFIX "/operations/copy"
 #define RESTORE_SUFFIX "/operations/restore"
@@ -76,9 +78,8 @@ static Google__Protobuf__Timestamp *time_to_wire(arena *pool, int64_t time_us) {
 
 static status *expiry_from_wire(const Google__Protobuf__Timestamp *wire, int64_t *expire_us) {
   *expire_us = 0;
-  if (!wire ||
-      (!__builtin_mul_overflow(wire->seconds, SECOND_US, expire_us) &&
-       !__builtin_add_overflow(*expire_us, wire->nanos / 1000, expire_us) && *expire_us > 0)) {
+  if (!wire || (!ckd_mul(expire_us, wire->seconds, SECOND_US) &&
+                !ckd_add(expire_us, *expire_us, wire->nanos / 1000) && *expire_us > 0)) {
     return NULL;
   }
   return status_new(STATUS_INVALID_ARGUMENT, "expire_time is out of range");

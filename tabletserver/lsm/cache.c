@@ -12,7 +12,7 @@ TAILQ_HEAD(item_queue, cache_item);
 
 // An item shares a shard with its parent, so one lock covers both when the item goes.
 typedef struct shard {
-  _Alignas(64) mutex lock; // Guards the rest; `tier_bytes` may be read without it.
+  alignas(64) mutex lock; // Guards the rest; `tier_bytes` may be read without it.
   struct item_queue queues[CACHE_TIERS];
   atomic_size_t tier_bytes[CACHE_TIERS];
   uint32_t item_count, evictions;
@@ -24,7 +24,7 @@ struct block_cache {
 };
 
 block_cache *block_cache_new(size_t capacity_bytes) {
-  block_cache *cache = aligned_alloc(_Alignof(block_cache), sizeof *cache);
+  block_cache *cache = aligned_alloc(alignof(block_cache), sizeof *cache);
   INVARIANT(cache);
   memset(cache, 0, sizeof *cache);
   for (size_t i = 0; i < SHARDS; i++) {

@@ -15,10 +15,10 @@ static bool is_alphanumeric(uint8_t c) {
 }
 
 static bool is_operator(uint8_t c) {
-  static const bool operators[128] = {
-      ['\\'] = true, ['.'] = true, ['*'] = true, ['+'] = true, ['?'] = true,
-      ['|'] = true,  ['^'] = true, ['$'] = true, ['('] = true, [')'] = true,
-      ['['] = true,  [']'] = true, ['{'] = true, ['}'] = true};
+  static const bool operators[128] = {['\\'] = true, ['.'] = true, ['*'] = true, ['+'] = true,
+                                      ['?'] = true,  ['|'] = true, ['^'] = true, ['$'] = true,
+                                      ['('] = true,  [')'] = true, ['['] = true, [']'] = true,
+                                      ['{'] = true,  ['}'] = true};
   return c < COUNT_OF(operators) && operators[c];
 }
 

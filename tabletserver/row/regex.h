@@ -1,7 +1,6 @@
 // RE2 over raw bytes.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #ifdef __cplusplus

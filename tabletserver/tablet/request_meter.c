@@ -36,7 +36,7 @@ static int64_t coarse_time_us(void) {
 }
 
 static unsigned draw_weight(int64_t coarse_us) {
-  static _Thread_local struct {
+  static thread_local struct {
     int64_t tick_us;
     unsigned timed, passed;
   } sampler;

@@ -56,7 +56,7 @@ static void locate(void *address, rpc_call *call, bytes request) {
 }
 
 // Sends its address to the parent, and serves until that hangs up.
-static _Noreturn void serve(int parent) {
+[[noreturn]] static void serve(int parent) {
   cell_block_add(&canned_row,
                  &(cell){LITERAL("row"), LITERAL("f"), .value = {value, sizeof value}});
   cell_block_end_row(&canned_row);

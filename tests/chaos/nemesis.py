@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 from fixtures import Cluster, Load, Server
 from fixtures.ceph import Ceph
@@ -54,7 +54,7 @@ class Nemesis:
 
     def _note(self, text: str) -> None:
         """With the time written as in the servers' logs, so that they can be merged."""
-        stamp = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        stamp = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         with (self._cluster.supervisor.directory / "faults.log").open("a") as log:
             print(stamp, text, file=log)
 

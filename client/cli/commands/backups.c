@@ -3,11 +3,12 @@
 #include "client/cli/text/numbers.h"
 #include "common/base/clock.h"
 
+#include <stdckdint.h>
+
 status *run_backup_create(invocation *request) {
   int64_t expire_us = 0;
   if (request->given[OPTION_KEEP_FOR] &&
-      __builtin_add_overflow(wall_time_us(), option_number(request, OPTION_KEEP_FOR, 0),
-                             &expire_us)) {
+      ckd_add(&expire_us, wall_time_us(), option_number(request, OPTION_KEEP_FOR, 0))) {
     return BAD_INPUT("--keep-for is too long; leave it out to keep the backup for ever");
   }
   return status_of(

@@ -1,8 +1,6 @@
 // What a file's name says of its contents, to both import and export.
 #pragma once
 
-#include <stdbool.h>
-
 typedef enum file_format {
   // In the order of the words of import's --format.
   FORMAT_CSV,

@@ -32,7 +32,7 @@ typedef struct parser {
   sigjmp_buf way_out;
 } parser;
 
-static _Thread_local parser *running_parser;
+static thread_local parser *running_parser;
 
 static int64_t thread_cpu_us(void) {
   struct timespec used;

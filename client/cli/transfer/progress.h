@@ -1,7 +1,6 @@
 // A line on standard error, if that is a terminal, that says how far a transfer has come.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct progress {

@@ -10,7 +10,7 @@
 #include <zlib.h>
 
 #define READ_BYTES (256 * KIB)
-#define NO_CONVERTER ((iconv_t)-1)
+#define NO_CONVERTER ((iconv_t) - 1)
 
 struct source {
   gzFile file;

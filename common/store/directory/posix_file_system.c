@@ -15,13 +15,11 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#define UNUSED __attribute__((unused))
-
 static int result_of(int returned) {
   return returned < 0 ? -errno : returned;
 }
 
-static int posix_open(UNUSED file_system *files, const char *path, open_mode mode) {
+static int posix_open(file_system *, const char *path, open_mode mode) {
   static const int flags[] = {
       [OPEN_READ] = O_RDONLY,
       [OPEN_WRITE] = O_RDWR,
@@ -31,16 +29,16 @@ static int posix_open(UNUSED file_system *files, const char *path, open_mode mod
   return result_of(TEMP_FAILURE_RETRY(open(path, flags[mode] | O_CLOEXEC, S_IRUSR | S_IWUSR)));
 }
 
-static void posix_close(UNUSED file_system *files, int file) {
+static void posix_close(file_system *, int file) {
   close(file);
 }
 
-static int64_t posix_size(UNUSED file_system *files, int file) {
+static int64_t posix_size(file_system *, int file) {
   off_t end = lseek(file, 0, SEEK_END);
   return end < 0 ? -errno : end;
 }
 
-static int64_t posix_read(UNUSED file_system *files, int file, uint64_t offset, size_t size,
+static int64_t posix_read(file_system *, int file, uint64_t offset, size_t size,
                           void *destination) {
   size_t done = 0;
   while (done < size) {
@@ -53,14 +51,13 @@ static int64_t posix_read(UNUSED file_system *files, int file, uint64_t offset, 
   return (int64_t)done;
 }
 
-static bool posix_read_if_ready(UNUSED file_system *files, int file, uint64_t offset, size_t size,
+static bool posix_read_if_ready(file_system *, int file, uint64_t offset, size_t size,
                                 void *destination) {
   struct iovec whole = {destination, size};
   return preadv2(file, &whole, 1, (off_t)offset, RWF_NOWAIT) == (ssize_t)size;
 }
 
-static int posix_write(UNUSED file_system *files, int file, uint64_t offset, bytes head,
-                       bytes body) {
+static int posix_write(file_system *, int file, uint64_t offset, bytes head, bytes body) {
   struct iovec parts[] = {{(void *)head.data, head.size}, {(void *)body.data, body.size}};
   while (parts[0].iov_len + parts[1].iov_len > 0) {
     ssize_t count = TEMP_FAILURE_RETRY(pwritev(file, parts, COUNT_OF(parts), (off_t)offset));
@@ -76,7 +73,7 @@ static int posix_write(UNUSED file_system *files, int file, uint64_t offset, byt
   return 0;
 }
 
-static int posix_allocate(UNUSED file_system *files, int file, uint64_t size) {
+static int posix_allocate(file_system *, int file, uint64_t size) {
   off_t before = lseek(file, 0, SEEK_END);
   if (before < 0) return -errno;
   int error;
@@ -86,29 +83,29 @@ static int posix_allocate(UNUSED file_system *files, int file, uint64_t size) {
   return -error;
 }
 
-static int posix_write_back(UNUSED file_system *files, int file, uint64_t offset, uint64_t size) {
+static int posix_write_back(file_system *, int file, uint64_t offset, uint64_t size) {
   if (sync_file_range(file, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE) < 0) return -errno;
   if (offset == 0) return 0;
   return result_of(sync_file_range(file, 0, (off_t)offset, SYNC_FILE_RANGE_WAIT_BEFORE));
 }
 
-static int posix_sync(UNUSED file_system *files, int file) {
+static int posix_sync(file_system *, int file) {
   return result_of(fdatasync(file));
 }
 
-static int posix_lock(UNUSED file_system *files, int file, lock_mode mode) {
+static int posix_lock(file_system *, int file, lock_mode mode) {
   return result_of(flock(file, (mode == LOCK_MODE_SHARED ? LOCK_SH : LOCK_EX) | LOCK_NB));
 }
 
-static int posix_exists(UNUSED file_system *files, const char *path) {
+static int posix_exists(file_system *, const char *path) {
   return result_of(access(path, F_OK));
 }
 
-static int posix_make_directory(UNUSED file_system *files, const char *path) {
+static int posix_make_directory(file_system *, const char *path) {
   return result_of(mkdir(path, S_IRWXU));
 }
 
-static int posix_sync_directory(UNUSED file_system *files, const char *path) {
+static int posix_sync_directory(file_system *, const char *path) {
   int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (directory < 0) return -errno;
   int result = result_of(fsync(directory));
@@ -116,7 +113,7 @@ static int posix_sync_directory(UNUSED file_system *files, const char *path) {
   return result;
 }
 
-static int posix_list(UNUSED file_system *files, const char *path, string_list *names) {
+static int posix_list(file_system *, const char *path, string_list *names) {
   DIR *directory = opendir(path);
   if (!directory) return -errno;
   for (const struct dirent *entry; errno = 0, (entry = readdir(directory));) {
@@ -129,11 +126,11 @@ static int posix_list(UNUSED file_system *files, const char *path, string_list *
   return result;
 }
 
-static int posix_rename(UNUSED file_system *files, const char *from, const char *to) {
+static int posix_rename(file_system *, const char *from, const char *to) {
   return result_of(rename(from, to));
 }
 
-static int posix_remove(UNUSED file_system *files, const char *path) {
+static int posix_remove(file_system *, const char *path) {
   return result_of(remove(path));
 }
 
@@ -162,7 +159,7 @@ static bool is_remote(uint32_t type) {
   return false;
 }
 
-static int posix_describe(UNUSED file_system *files, const char *path, volume *out) {
+static int posix_describe(file_system *, const char *path, volume *out) {
   struct statfs facts;
   if (statfs(path, &facts) < 0) return -errno;
   *out = (volume){facts.f_bavail * (uint64_t)facts.f_frsize, is_remote((uint32_t)facts.f_type)};
@@ -187,7 +184,7 @@ static host_identity posix_host(file_system *files) {
   };
 }
 
-static size_t posix_descriptor_limit(UNUSED file_system *files) {
+static size_t posix_descriptor_limit(file_system *) {
   struct rlimit limit;
   INVARIANT(getrlimit(RLIMIT_NOFILE, &limit) == 0);
   return limit.rlim_cur;

@@ -71,7 +71,7 @@ void scratch_remove(char *path) {
 
 bytes key_of(uint64_t number, uint8_t key[KEY_BYTES]) {
   uint64_t mixed = rng_next(&(rng){number});
-  for (size_t i = 0; i < KEY_BYTES; i++) key[i] = (uint8_t) "0123456789abcdef"[mixed >> 4 * i & 15];
+  for (size_t i = 0; i < KEY_BYTES; i++) key[i] = (uint8_t)"0123456789abcdef"[mixed >> 4 * i & 15];
   return bytes_of(key, KEY_BYTES);
 }
 

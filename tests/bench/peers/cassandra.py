@@ -112,7 +112,7 @@ def start(setup: Setup, synced: bool = True) -> Session:
     agent = next(jar for jar in jars.split(os.pathsep) if Path(jar).name.startswith("jamm-"))
     allocator = ctypes.util.find_library("jemalloc")  # As its own start-up script does.
     command = [
-        *java.JVM,
+        *java.jvm(),
         *java.opening(_OPENED),
         *_JVM_FLAGS,
         *(f"-Xms{setup.memory_mib}m", f"-Xmx{setup.memory_mib}m", f"-javaagent:{agent}"),

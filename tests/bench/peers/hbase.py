@@ -75,7 +75,7 @@ def start(setup: Setup) -> Session:
     jars = java.libraries(setup.options.cache, "hbase")
     server = setup.start_server(
         [
-            *java.JVM,
+            *java.jvm(),
             *_JVM_FLAGS,
             *(f"-Xms{setup.memory_mib}m", f"-Xmx{setup.memory_mib}m"),
             "-XX:+ExitOnOutOfMemoryError",

@@ -7,13 +7,25 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from peers.processes import Command, run
+from peers.processes import Command, Failure, run
 from peers.session import Setup
 
 _SOURCES = Path(__file__).parent / "java"
 
-# Compiler threads that stay alive can have their CPU time told apart.
-JVM = ["java", "-XX:-UseDynamicNumberOfCompilerThreads", "-Djava.net.preferIPv4Stack=true"]
+
+@functools.cache
+def _tool(name: str) -> Path:
+    """From Java 17, the newest that Cassandra 5.0 and HBase 2.6 both support."""
+    found = sorted(Path("/usr/lib/jvm").glob(f"*-17-*/bin/{name}"))
+    if not found:
+        raise Failure("the peers need Java 17 under /usr/lib/jvm; install openjdk-17-jdk-headless")
+    return found[0]
+
+
+def jvm() -> Command:
+    # Compiler threads that stay alive can have their CPU time told apart.
+    flags = ["-XX:-UseDynamicNumberOfCompilerThreads", "-Djava.net.preferIPv4Stack=true"]
+    return [_tool("java"), *flags]
 
 
 def opening(packages: Iterable[str]) -> list[str]:
@@ -45,7 +57,7 @@ def client_class_path(cache: Path, peer: str) -> str:
         shutil.rmtree(partial, ignore_errors=True)
         # The two lints that are left out judge the peers' jars, not our code.
         checks = ["-Xlint:all,-classfile,-path", "-Werror", "-proc:none"]
-        run(["javac", *checks, "-cp", jars, "-d", partial, *sources])
+        run([_tool("javac"), *checks, "-cp", jars, "-d", partial, *sources])
         partial.rename(classes)
     return f"{classes}{os.pathsep}{jars}"
 
@@ -58,7 +70,7 @@ def site_file(setup: Setup) -> Path:
 def client(setup: Setup, peer: str, main_class: str, flags: Iterable[str]) -> Command:
     """The server's directory is on the class path, for its configuration files."""
     return [
-        *JVM,
+        *jvm(),
         *("-Xms2g", "-Xmx2g", "-XX:+UseParallelGC"),
         *flags,
         f"-Drows={setup.rows}",

@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 Command = Sequence[str | int | Path]
 _TICKS_A_SECOND = os.sysconf("SC_CLK_TCK")
@@ -77,7 +77,7 @@ class Process:
             )
         self._proc = Path(f"/proc/{self.popen.pid}")
 
-    def __enter__(self) -> "Process":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

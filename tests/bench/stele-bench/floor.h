@@ -12,4 +12,4 @@ typedef enum floor_kind { FLOOR_CALLS, FLOOR_STREAM } floor_kind;
 // Prints a line.
 MUST_USE status *floor_run(floor_kind kind, const char *name, const bench_settings *settings,
                            meter *measured);
-_Noreturn void floor_serve(size_t reply_bytes);
+[[noreturn]] void floor_serve(size_t reply_bytes);

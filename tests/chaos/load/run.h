@@ -33,7 +33,7 @@ bool run_rest(chaos_run *run, rng *source, int64_t mean_us);
 stele_client *run_new_client(const chaos_run *run);
 
 // Reports a fault of the cluster and ends the process.
-_Noreturn void run_fail(const char *format, ...) PRINTF_LIKE(1);
+[[noreturn]] void run_fail(const char *format, ...) PRINTF_LIKE(1);
 void run_expect_success(stele_error *error, const char *action);
 
 // Sixteen hexadecimal digits. Different numbers give different keys, spread over the whole table.

@@ -20,7 +20,7 @@ typedef struct session {
   buffer scratch, result;
 } session;
 
-static _Thread_local int64_t writes_before_hold = -1;
+static thread_local int64_t writes_before_hold = -1;
 
 // Stands between the store and librados's function of this name.
 typedef int write_function(void *operation, void *io, const char *object, void *time, int flags);

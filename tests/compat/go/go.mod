@@ -1,6 +1,6 @@
 module stele/compat
 
-go 1.26.8
+go 1.27
 
 require (
 	cloud.google.com/go/bigtable v1.60.1

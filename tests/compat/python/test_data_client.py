@@ -3,7 +3,7 @@
 import asyncio
 import random
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 import pytest
 from google.api_core import exceptions
@@ -98,7 +98,7 @@ def test_every_filter(client):
         (family_b, b"4"),
         (filters.ColumnQualifierRegexFilter(b"x"), b"124"),
         (filters.ColumnRangeFilter("a", b"x", inclusive_start=False), b"3"),
-        (filters.TimestampRangeFilter(start=datetime.fromtimestamp(2, timezone.utc)), b"1"),
+        (filters.TimestampRangeFilter(start=datetime.fromtimestamp(2, UTC)), b"1"),
         (filters.ValueRegexFilter(b"[23]"), b"23"),
         (filters.ValueRangeFilter(b"2", b"4", inclusive_end=False), b"23"),
         (filters.ValueBitmaskFilter(b"\x02"), b"23"),

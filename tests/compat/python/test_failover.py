@@ -64,7 +64,8 @@ def test_writes_apply_once_and_never_fail(deployed):
     def make_progress():
         goal = [count + 10 for count in done]
         wait_until(
-            lambda: any(w.done() for w in writers) or all(map(int.__ge__, done, goal)), "writes"
+            lambda: any(w.done() for w in writers) or all(map(int.__ge__, done, goal, strict=True)),
+            "writes",
         )
 
     with ThreadPoolExecutor(2) as pool:

@@ -19,8 +19,7 @@ static const char *quoted(bytes raw, quoting style) {
 }
 
 START_TEST(readable_text_stays_and_the_rest_is_escaped) {
-  ck_assert_str_eq(quoted(LITERAL("naïve 日本語 🙂 a=b"), QUOTE_TYPED),
-                   "naïve 日本語 🙂 a=b");
+  ck_assert_str_eq(quoted(LITERAL("naïve 日本語 🙂 a=b"), QUOTE_TYPED), "naïve 日本語 🙂 a=b");
   ck_assert_str_eq(quoted(LITERAL("\033[2J\a\0\\\n\t\x7f"), QUOTE_TYPED),
                    "\\x1b[2J\\x07\\x00\\\\\\n\\t\\x7f");
   ck_assert_str_eq(quoted(LITERAL("\xc2\x9b|\xe2\x80\xae"), QUOTE_TYPED),

@@ -9,8 +9,7 @@ enum { FAMILIES = RIG_FAMILIES + 1, TIMESTAMPS = 12, MAX_TABLETS = 4, STEPS = 15
 // Timestamps are this far apart, from START_TIME_US on, and the clock passes them all in a run.
 #define TICK_US (10 * SECOND_US)
 
-#define KEY(text)                                                                                  \
-  { (const uint8_t *)(text), sizeof(text) - 1 }
+#define KEY(text) {(const uint8_t *)(text), sizeof(text) - 1}
 static const bytes rows[] = {KEY("\0"),
                              KEY("a"),
                              KEY("a\0"),

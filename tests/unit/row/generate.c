@@ -1,8 +1,7 @@
 #include "generate.h"
 
 #define PICK(from, choices) (choices)[roll((from), COUNT_OF(choices))]
-#define WORD(text)                                                                                 \
-  { (const uint8_t *)(text), sizeof(text) - 1 }
+#define WORD(text) {(const uint8_t *)(text), sizeof(text) - 1}
 
 static const char *const family_names[ALL_FAMILIES] = {"f", "b.c", "ff", "sum", "min", "max"};
 static const bytes words[] = {WORD("a"),   WORD("b"),    WORD("a\0"),     WORD("ab"),
