@@ -8,7 +8,7 @@ typedef struct lsm_view lsm_view;
 
 typedef enum lsm_horizon {
   VIEW_PUBLISHED,
-  VIEW_APPLIED, // Unsynced writes too: for a write that depends on a read.
+  VIEW_APPLIED, // Unsynced writes too: only for a write that depends on a read, in its turn.
 } lsm_horizon;
 
 // The view lives in `pool`, which must outlast it.

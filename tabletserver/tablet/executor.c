@@ -69,13 +69,27 @@ static status *authorize(executor *self, const tablet *subject, arena *pool, ope
   return NULL;
 }
 
+static bool is_serving(executor *self, uint64_t tablet_id) {
+  tablet *subject = tablet_set_enter(&self->tablets, tablet_id);
+  if (!subject) return false;
+  status *refusal = tablet_check_readable(subject);
+  tablet_leave(subject);
+  bool serves = !refusal;
+  status_free(refusal);
+  return serves;
+}
+
 static status *resume_read(job *work) {
   executor *self = work->runner;
   cursor_owner reader = {0};
   if (is_checked(self, work->request)) {
     reader = (cursor_owner){work->request->caller, guard_policy_version(self->guard)};
   }
-  return cursor_read(&self->cursors, work->request->read.cursor, reader, work->done, work->context);
+  status *failure =
+      cursor_read(&self->cursors, work->request->read.cursor, reader, work->done, work->context);
+  // The files of a server that has been declared dead may be collected under it.
+  if (!failure || is_serving(self, work->request->tablet_id)) return failure;
+  return status_recode(failure, STATUS_ABORTED);
 }
 
 static status *perform(job *work) {

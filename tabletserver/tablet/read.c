@@ -143,9 +143,7 @@ status *cursor_read(cursor_table *cursors, uint64_t id, cursor_owner reader, ope
     read = NULL;
   }
   if (!read) return status_new(STATUS_ABORTED, "the server no longer holds this read's place");
-  status *failure = serve_page(cursors, read, done, context);
-  // The files of a server that has been declared dead may be collected under it.
-  return status_is(failure, STATUS_NOT_FOUND) ? status_recode(failure, STATUS_ABORTED) : failure;
+  return serve_page(cursors, read, done, context);
 }
 
 void cursor_table_expire(cursor_table *cursors, int64_t idle_us) {

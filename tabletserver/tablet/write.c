@@ -109,8 +109,9 @@ static status *log_and_apply(attempt *write, const resolved_write *resolved, int
   return NULL;
 }
 
-static status *resolve_with_view(attempt *write, write_context *context, resolved_write *resolved) {
-  context->view = lsm_view_open(write->owner->tree, VIEW_APPLIED, &write->pool);
+static status *resolve_with_view(attempt *write, lsm_horizon horizon, write_context *context,
+                                 resolved_write *resolved) {
+  context->view = lsm_view_open(write->owner->tree, horizon, &write->pool);
   context->table = lsm_view_schema(context->view);
   status *failure = write_resolve(context, write->request, &write->pool, resolved);
   lsm_view_close(context->view);
@@ -143,7 +144,7 @@ static status *write_with_lock(attempt *write, bool must_not_block) {
                            .must_not_block = must_not_block};
   resolved_write resolved = {0};
   status *failure = write_needs_view(self->table, write->request)
-                        ? resolve_with_view(write, &context, &resolved)
+                        ? resolve_with_view(write, VIEW_APPLIED, &context, &resolved)
                         : write_resolve(&context, write->request, &write->pool, &resolved);
   if (status_is(failure, STATUS_FAILED_PRECONDITION)) {
     // A verdict on the row's contents, such as an increment of what is not a counter.
@@ -175,7 +176,7 @@ static status *write_locking(attempt *write, bool must_not_block) {
 static void rehearse(attempt *write) {
   write_context context = {.server_time_us = wall_time_us()};
   resolved_write ignored;
-  status_free(resolve_with_view(write, &context, &ignored));
+  status_free(resolve_with_view(write, VIEW_PUBLISHED, &context, &ignored));
   arena_free(&write->pool);
 }
 
@@ -184,9 +185,9 @@ status *tablet_write(tablet *self, const write_request *request, bool must_not_b
   if (!row_range_contains(self->range, request->row)) {
     return status_new(STATUS_INVALID_ARGUMENT, "the row is not in tablet %016" PRIx64, self->id);
   }
-  if (must_not_block && self->writer_is_reading) return status_would_block();
-
+  // Every write comes this way first.
   if (must_not_block) activity_note(&self->requests, ACTIVITY_WRITE, request->row);
+  if (must_not_block && self->writer_is_reading) return status_would_block();
 
   uint64_t space[2048];
   attempt write = {self, request, done, context, arena_over(space, sizeof space), false, {0}};

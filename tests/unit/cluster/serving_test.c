@@ -228,29 +228,57 @@ START_TEST(a_damaged_file_is_named_and_other_tablets_serve) {
   stele_free(report);
 }
 
-START_TEST(a_row_of_many_pages_is_read_from_one_state) {
-  enum { COLUMNS = 200, VALUE_BYTES = 20000 };
-  static uint8_t value[VALUE_BYTES];
+enum { COLUMNS = 200 };
+
+// Writes a row of many pages, and returns a scan that has read `*cells` of it.
+static stele_scan *begin_wide_row(size_t *cells) {
+  static uint8_t value[20000];
   stele_mutation *changes = stele_mutation_new(stele_text("d"));
   for (uint32_t i = 0; i < COLUMNS; i++) {
     stele_mutation_set(changes, "a", (stele_bytes){&i, sizeof i},
-                       (stele_bytes){value, VALUE_BYTES});
+                       (stele_bytes){value, sizeof value});
   }
   SUCCEEDS(stele_write(cluster->table, changes, NULL, NULL));
+  stele_mutation_free(changes);
+  SUCCEEDS(stele_table_flush(cluster->table, NULL));
 
   stele_scan *scan = stele_scan_open(
       cluster->table, &(stele_scan_options){.in_parts = true, .page_bytes = 4096}, NULL);
   const stele_row *part = stele_scan_next(scan);
   ck_assert(part && part->continues);
-  size_t cells = part->cell_count;
-  stele_mutation_reset(changes, stele_text("d"));
+  *cells = part->cell_count;
+  return scan;
+}
+
+static void finish_wide_row(stele_scan *scan, size_t cells) {
+  for (const stele_row *part; (part = stele_scan_next(scan));) {
+    cells = part->abandoned ? 0 : cells + part->cell_count;
+  }
+  SUCCEEDS(stele_scan_close(scan));
+  ck_assert_uint_eq(cells, COLUMNS);
+}
+
+START_TEST(a_row_of_many_pages_is_read_from_one_state) {
+  size_t cells = 0;
+  stele_scan *scan = begin_wide_row(&cells);
+  stele_mutation *changes = stele_mutation_new(stele_text("d"));
   stele_mutation_delete_row(changes);
   SUCCEEDS(stele_write(cluster->table, changes, NULL, NULL));
   SUCCEEDS(stele_table_compact(cluster->table, NULL));
-  while ((part = stele_scan_next(scan))) cells += part->cell_count;
-  SUCCEEDS(stele_scan_close(scan));
-  ck_assert_uint_eq(cells, COLUMNS);
+  finish_wide_row(scan, cells);
   stele_mutation_free(changes);
+}
+
+START_TEST(a_row_starts_again_if_a_former_owner_cannot_finish_it) {
+  size_t cells = 0;
+  stele_scan *scan = begin_wide_row(&cells);
+  int former = cluster_owner(cluster, "d"), heir = FIRST_SERVER + SECOND_SERVER - former;
+  SUCCEEDS(stele_table_move(cluster->table, stele_text("d"), cluster->members[heir].address, NULL));
+  size_t fault =
+      simulated_disk_arm(cluster->disk, (disk_fault){DISK_FAIL, cluster->members[former].process,
+                                                     CALL_READ, .path = ".sst"});
+  finish_wide_row(scan, cells);
+  ck_assert(simulated_disk_struck(cluster->disk, fault));
 }
 
 START_TEST(dropped_data_gives_its_space_back) {
@@ -281,5 +309,6 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, free_space_is_reported_only_if_the_store_can_tell);
   tcase_add_loop_test(tests, a_damaged_file_is_named_and_other_tablets_serve, 0, 2);
   tcase_add_test(tests, a_row_of_many_pages_is_read_from_one_state);
+  tcase_add_test(tests, a_row_starts_again_if_a_former_owner_cannot_finish_it);
   tcase_add_loop_test(tests, dropped_data_gives_its_space_back, 0, 3);
 }

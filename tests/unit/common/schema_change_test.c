@@ -1,4 +1,5 @@
 // Schema changes, and schemas and locations on the wire.
+#include "common/model/names.h"
 #include "common/wire/catalog_wire.h"
 #include "tests/support/testing.h"
 
