@@ -3,6 +3,7 @@
 #include "master/backups.h"
 
 #include "common/base/escape.h"
+#include "common/model/names.h"
 #include "master/catalog_record.h"
 #include "master/methods.h"
 #include "stele/v1/admin.pb-c.h"

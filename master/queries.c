@@ -1,4 +1,5 @@
 // The methods that only read the catalog.
+#include "common/model/names.h"
 #include "common/wire/catalog_wire.h"
 #include "master/methods.h"
 #include "master/survey.h"

@@ -2,6 +2,7 @@
 
 #include "client/core/tablet_walk.h"
 #include "common/base/random.h"
+#include "common/model/names.h"
 
 Stele__V1__BackupRequest backup_request(const char *name, const char *target, int64_t expire_us) {
   Stele__V1__BackupRequest request = STELE__V1__BACKUP_REQUEST__INIT;

@@ -38,10 +38,6 @@ static void connection_release(connection *line) {
   free(line);
 }
 
-static void on_opened(void *context) {
-  (void)context;
-}
-
 static void on_received(void *context, bytes message) {
   connection *line = context;
   decoder in = decoder_of(message);
@@ -114,9 +110,8 @@ static status *try_connect(load_stream *self, int64_t deadline_us) {
     self->line = NEW(connection);
     self->line->references = 2;
     self->steps_sent = 0;
-    self->stream =
-        rpc_stream_open(self->routes->rpc, address, LOAD_METHOD,
-                        (rpc_stream_events){on_opened, on_received, on_ended, self->line});
+    self->stream = rpc_stream_open(self->routes->rpc, address, LOAD_METHOD,
+                                   (rpc_stream_events){NULL, on_received, on_ended, self->line});
     send_number(self, LOAD_TABLE_ID_KEY, self->table->table_id);
     failure = await_steps(self, 0, deadline_us);
   } else if (!failure) {

@@ -27,8 +27,7 @@ static status *add_tablet(void *context, row_range rows, status *failure,
 }
 
 static int compare_samples(const void *left, const void *right) {
-  bytes a = ((const key_sample *)left)->row, b = ((const key_sample *)right)->row;
-  return a.size && b.size ? bytes_compare(a, b) : (a.size == 0) - (b.size == 0);
+  return row_end_compare(((const key_sample *)left)->row, ((const key_sample *)right)->row);
 }
 
 status *admin_sample_rows(router *routes, const char *table, row_range rows,

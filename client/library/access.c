@@ -152,8 +152,8 @@ stele_error *stele_list_users(stele_client *client, const stele_call *call, stel
     return to_error(failure);
   }
   *count = reply->n_users;
-  *users = result_new(*count * sizeof **users, 0);
-  for (size_t i = 0; i < *count; i++) (*users)[i] = user_from_wire(client, &pool, reply->users[i]);
-  *result_pool(*users) = pool;
+  *users = result_with(pool, *count * sizeof **users);
+  for (size_t i = 0; i < *count; i++)
+    (*users)[i] = user_from_wire(client, result_pool(*users), reply->users[i]);
   return NULL;
 }

@@ -5,6 +5,7 @@
 #include "client/core/backups.h"
 #include "client/library/backup_directory.h"
 #include "common/base/random.h"
+#include "common/model/names.h"
 #include "stele/v1/admin.pb-c.h"
 
 // A server that takes longer over one step is given up, even if the caller set no limit.

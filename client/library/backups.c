@@ -3,6 +3,7 @@
 
 #include "client/library/backup_copy.h"
 #include "client/library/backup_directory.h"
+#include "common/model/names.h"
 
 // For free().
 static char *full_name(const stele_client *client, const char *name) {
@@ -80,8 +81,7 @@ stele_error *stele_list_backups(stele_client *client, const char *directory, con
     return to_error(failure);
   }
   *count = listed->n_backups;
-  *backups = result_new(*count * sizeof(stele_backup), 0);
-  *result_pool(*backups) = pool;
+  *backups = result_with(pool, *count * sizeof(stele_backup));
   for (size_t i = 0; i < *count; i++) {
     const Stele__V1__Backup *one = listed->backups[i];
     (*backups)[i] = (stele_backup){.name = table_short_name(one->name),

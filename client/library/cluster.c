@@ -7,13 +7,6 @@
 #include "common/wire/catalog_wire.h"
 #include "stele/v1/admin.pb-c.h"
 
-// A result for stele_free that takes over `pool`, and so may point into a reply.
-static void *result_with(arena pool, size_t size) {
-  void *result = result_new(size, 0);
-  *result_pool(result) = pool;
-  return result;
-}
-
 // On success, `*pool` holds the reply.
 static status *query(router *routes, const char *method, const ProtobufCMessage *request,
                      const ProtobufCMessageDescriptor *reply_type, call_limits limits, arena *pool,

@@ -51,6 +51,13 @@ call_limits limits_of(const stele_client *client, const stele_call *call);
 NEVER_NULL void *result_new(size_t size, size_t extra_bytes);
 arena *result_pool(void *result);
 
+// A result that takes over `pool`, and so may point into a reply.
+static inline void *result_with(arena pool, size_t size) {
+  void *result = result_new(size, 0);
+  *result_pool(result) = pool;
+  return result;
+}
+
 // NULL gives NULL.
 const row_filter *filter_tree(const stele_filter *filter);
 bytes mutation_row(const stele_mutation *changes);

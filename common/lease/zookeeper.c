@@ -174,7 +174,7 @@ static status *try_to_establish(zookeeper_lease *self) {
   }
   TRY(create_with_parents(self->session, cluster->servers_path));
   // Those above the root may be shared with others.
-  if (*cluster->address.root) TRY(session_protect(self->session, cluster->address.root));
+  TRY(session_protect(self->session, cluster->address.root));
   TRY(session_protect(self->session, cluster->servers_path));
   TRY(watch_master(self));
   return renew(self);

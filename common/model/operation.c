@@ -9,14 +9,14 @@
 #define MAX_REQUEST_BYTES (MAX_MESSAGE_BYTES - MIB)
 enum { RANGE_OVERHEAD_BYTES = 24, MUTATION_OVERHEAD_BYTES = 80 };
 
-static status *check_size(const char *what, size_t size, size_t limit) {
+status *size_validate(const char *what, size_t size, size_t limit) {
   return size <= limit ? NULL
                        : INVALID("the %s has %zu bytes; the limit is %zu", what, size, limit);
 }
 
 status *row_range_count_validate(size_t count) {
   if (count <= MAX_ROW_RANGES) return NULL;
-  return INVALID("a read may name at most %d rows or ranges of one tablet", MAX_ROW_RANGES);
+  return INVALID("a read may name at most %d rows or ranges", MAX_ROW_RANGES);
 }
 
 status *mutation_count_validate(size_t count) {
@@ -36,7 +36,7 @@ status *read_request_validate(const read_request *request) {
     }
     total_bytes += range.start.size + range.end.size + RANGE_OVERHEAD_BYTES;
   }
-  TRY(check_size("read request", total_bytes, MAX_REQUEST_BYTES));
+  TRY(size_validate("read request", total_bytes, MAX_REQUEST_BYTES));
   return row_filter_validate(request->filter);
 }
 
@@ -63,8 +63,8 @@ static status *validate_mutation(const mutation *change) {
   if (change->family.size > 0 && memchr(change->family.data, 0, change->family.size)) {
     return INVALID("a family name must not contain a NUL byte");
   }
-  TRY(check_size("qualifier", change->qualifier.size, MAX_QUALIFIER_BYTES));
-  TRY(check_size("value", change->value.size, MAX_VALUE_BYTES));
+  TRY(size_validate("qualifier", change->qualifier.size, MAX_QUALIFIER_BYTES));
+  TRY(size_validate("value", change->value.size, MAX_VALUE_BYTES));
   return validate_times(change);
 }
 
@@ -95,10 +95,10 @@ status *write_request_validate(const write_request *request) {
   if (token_size > 0 && token_size < MIN_TOKEN_BYTES) {
     return INVALID("an idempotency token must have at least %d bytes", MIN_TOKEN_BYTES);
   }
-  TRY(check_size("idempotency token", token_size, MAX_QUALIFIER_BYTES));
+  TRY(size_validate("idempotency token", token_size, MAX_QUALIFIER_BYTES));
   size_t total_bytes = 0;
   TRY(validate_list(request->mutations, request->conditional, &total_bytes));
   TRY(validate_list(request->otherwise, request->conditional, &total_bytes));
-  TRY(check_size("write request", total_bytes, MAX_REQUEST_BYTES));
+  TRY(size_validate("write request", total_bytes, MAX_REQUEST_BYTES));
   return row_filter_validate(request->predicate);
 }

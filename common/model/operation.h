@@ -94,5 +94,6 @@ enum { MAX_ROW_RANGES = 1 << 20, MIN_TOKEN_BYTES = 8 };
 MUST_USE status *read_request_validate(const read_request *request);
 MUST_USE status *write_request_validate(const write_request *request);
 // Two of those checks, for a decoder to make before it allocates.
+MUST_USE status *size_validate(const char *what, size_t size, size_t limit);
 MUST_USE status *row_range_count_validate(size_t count);
 MUST_USE status *mutation_count_validate(size_t count);

@@ -2,18 +2,18 @@
 
 #include "common/model/limits.h"
 
-static int compare_ends(bytes a, bytes b) {
+int row_end_compare(bytes a, bytes b) {
   if (a.size == 0 || b.size == 0) return (a.size == 0) - (b.size == 0);
   return bytes_compare(a, b);
 }
 
 row_range row_range_intersect(row_range a, row_range b) {
   return (row_range){bytes_compare(a.start, b.start) > 0 ? a.start : b.start,
-                     compare_ends(a.end, b.end) < 0 ? a.end : b.end};
+                     row_end_compare(a.end, b.end) < 0 ? a.end : b.end};
 }
 
 bool row_range_covers(row_range outer, row_range inner) {
-  return bytes_compare(outer.start, inner.start) <= 0 && compare_ends(inner.end, outer.end) <= 0;
+  return bytes_compare(outer.start, inner.start) <= 0 && row_end_compare(inner.end, outer.end) <= 0;
 }
 
 row_range row_range_copy(arena *pool, row_range range) {
@@ -58,7 +58,7 @@ row_set row_set_normalize(row_range *ranges, size_t count) {
     if (row_range_is_empty(ranges[i])) continue;
     if (kept == 0 || !row_is_before_end(ranges[i].start, ranges[kept - 1].end)) {
       ranges[kept++] = ranges[i];
-    } else if (compare_ends(ranges[i].end, ranges[kept - 1].end) > 0) {
+    } else if (row_end_compare(ranges[i].end, ranges[kept - 1].end) > 0) {
       ranges[kept - 1].end = ranges[i].end;
     }
   }

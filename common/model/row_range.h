@@ -29,6 +29,8 @@ static inline bool row_range_is_single(row_range range) {
          bytes_has_prefix(range.end, range.start);
 }
 
+// Orders ends of ranges, of which the empty one is the last.
+int row_end_compare(bytes a, bytes b);
 // Borrows its bounds from the arguments. May be empty.
 row_range row_range_intersect(row_range a, row_range b);
 // Whether `outer` holds every row of `inner`.

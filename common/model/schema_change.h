@@ -45,10 +45,6 @@ typedef struct schema_change {
   uint64_t split_bytes;
 } schema_change;
 
-// Checks a full table name: projects/P/instances/I/tables/T.
-MUST_USE status *table_name_validate(const char *name);
-// The same for projects/P/instances/I/backups/B.
-MUST_USE status *backup_name_validate(const char *name);
 // A table with default options, the default group and no families.
 MUST_USE status *schema_create(const char *name, uint64_t table_id, granularity unit, schema **out);
 MUST_USE status *schema_apply(const schema *before, const schema_change *changes, size_t count,

@@ -45,8 +45,8 @@ MUST_USE status *rpc_invoke(rpc_client *client, const char *address, const char 
                             const ProtobufCMessageDescriptor *reply_type, void *reply);
 
 typedef struct rpc_stream_events {
-  // The server accepted the stream. If this never ran, nothing written was acted upon, provided
-  // that the first write waited for it.
+  // Optional. The server accepted the stream. If this never ran, nothing written was acted upon,
+  // provided that the first write waited for it.
   void (*opened)(void *context);
   // Borrows `message`.
   void (*received)(void *context, bytes message);

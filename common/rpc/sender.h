@@ -26,7 +26,7 @@ struct rpc_stream {
   size_t part_start, backlog_bytes, last_joined_bytes, metered_bytes;
   bool sending, gathered;
   bool silent;           // Nothing will arrive until something is sent.
-  gather_flush *receive; // To run after the next send.
+  gather_flush *receive; // To run when the silence ends.
   void (*on_drained)(void *context);
   void *drained_context;
 

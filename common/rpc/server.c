@@ -19,6 +19,7 @@ typedef struct served_method {
   rpc_handler *handle;
   rpc_stream_handler *handle_stream;
   void *context;
+  worker_pool *workers; // For a handler that blocks.
 } served_method;
 
 struct rpc_server {
@@ -156,6 +157,12 @@ void rpc_server_add(rpc_server *server, const char *method, rpc_handler *handle,
   add_method(server, (served_method){.name = method, .handle = handle, .context = context});
 }
 
+void rpc_server_add_blocking(rpc_server *server, const char *method, rpc_handler *handle,
+                             void *context, worker_pool *workers) {
+  add_method(server, (served_method){
+                         .name = method, .handle = handle, .context = context, .workers = workers});
+}
+
 void rpc_server_add_stream(rpc_server *server, const char *method, rpc_stream_handler *handle,
                            void *context) {
   add_method(server, (served_method){.name = method, .handle_stream = handle, .context = context});
@@ -208,10 +215,19 @@ static bool passes_gate(rpc_call *call, const bytes *request) {
   return !refusal;
 }
 
+static void run_handler(void *argument) {
+  rpc_call *call = argument;
+  call->method->handle(call->method->context, call, call->contents);
+}
+
 static void handle_request(void *argument) {
   rpc_call *call = argument;
+  if (call->method->workers) {
+    worker_pool_submit(call->method->workers, run_handler, call);
+    return;
+  }
   gather_begin();
-  call->method->handle(call->method->context, call, call->contents);
+  run_handler(call);
   gather_end();
 }
 

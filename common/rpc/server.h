@@ -49,6 +49,9 @@ typedef void rpc_stream_handler(void *context, rpc_call *call);
 
 // Before rpc_server_start. The first to add a method keeps it. Others are UNIMPLEMENTED.
 void rpc_server_add(rpc_server *server, const char *method, rpc_handler *handle, void *context);
+// The handler runs on `workers`, and may block.
+void rpc_server_add_blocking(rpc_server *server, const char *method, rpc_handler *handle,
+                             void *context, worker_pool *workers);
 void rpc_server_add_stream(rpc_server *server, const char *method, rpc_stream_handler *handle,
                            void *context);
 void rpc_server_start(rpc_server *server);

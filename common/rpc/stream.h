@@ -2,7 +2,7 @@
 //
 // What is written goes out at once if the stream is idle, and otherwise joins the next message. So
 // load makes messages larger, and nothing ever waits for one to fill. What a gathering thread
-// writes leaves together, and poller threads gather for as long as they have events to handle.
+// writes leaves together, and poller threads gather.
 #pragma once
 
 #include "common/base/buffer.h"

@@ -3,6 +3,7 @@
 #include "common/base/escape.h"
 #include "common/base/hash.h"
 #include "common/model/limits.h"
+#include "common/model/names.h"
 
 Stele__V1__Manifest__File *image_reference(const Stele__V1__BackupImage *image, size_t tablet,
                                            size_t position) {

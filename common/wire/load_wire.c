@@ -3,17 +3,11 @@
 #include "common/base/escape.h"
 #include "common/base/utf8.h"
 #include "common/model/limits.h"
-#include "common/model/row_range.h"
-
-static status *check_size(const char *what, bytes part, size_t max_bytes) {
-  if (part.size <= max_bytes) return NULL;
-  return status_new(STATUS_INVALID_ARGUMENT, "the %s has %zu bytes; the limit is %zu", what,
-                    part.size, max_bytes);
-}
+#include "common/model/operation.h"
 
 static status *check_cell(const schema *table, const family *owner, const load_cell *cell) {
-  TRY(check_size("qualifier", cell->qualifier, MAX_QUALIFIER_BYTES));
-  TRY(check_size("value", cell->value, MAX_VALUE_BYTES));
+  TRY(size_validate("qualifier", cell->qualifier.size, MAX_QUALIFIER_BYTES));
+  TRY(size_validate("value", cell->value.size, MAX_VALUE_BYTES));
   const char *fault = NULL;
   if (cell->timestamp_us < 0) {
     fault = "the timestamp is negative";

@@ -2,6 +2,7 @@
 // will do, and a reply repeats the one that was asked for.
 #include "client/core/backups.h"
 #include "common/base/escape.h"
+#include "common/model/names.h"
 #include "tabletserver/google/backup_query.h"
 #include "tabletserver/google/methods.h"
 #include "tabletserver/google/table_wire.h"

@@ -2,7 +2,7 @@
 
 #include "common/model/cell_block.h"
 #include "common/model/limits.h"
-#include "common/model/schema_change.h"
+#include "common/model/names.h"
 #include "common/wire/row_wire.h"
 
 static status *range_from_wire(arena *pool, const DATA_TYPE(RowRange) *wire, row_range *out) {

@@ -43,7 +43,6 @@ static const method ADMIN_METHODS[] = {
 typedef struct binding {
   const method *bound;
   router *routes;
-  worker_pool *workers;
 } binding;
 
 struct google_service {
@@ -52,22 +51,16 @@ struct google_service {
   binding admin[COUNT_OF(ADMIN_METHODS)], sample;
 };
 
-typedef struct queued_call {
-  const binding *target;
-  rpc_call *call;
-  bytes encoded;
-} queued_call;
-
 static status *run_method(const method *called, bytes encoded, blocking_call *job) {
   if (rpc_is_cancelled(job->call)) return status_new(STATUS_CANCELLED, "the call was cancelled");
   TRY(request_unpack(&job->pool, called->request_type, encoded, &job->request));
   return called->serve(job);
 }
 
-static void run_queued(void *argument) {
-  queued_call *queued = argument;
-  blocking_call job = {.routes = queued->target->routes, .call = queued->call};
-  status *failure = run_method(queued->target->bound, queued->encoded, &job);
+static void serve_blocking(void *context, rpc_call *call, bytes encoded) {
+  const binding *target = context;
+  blocking_call job = {.routes = target->routes, .call = call};
+  status *failure = run_method(target->bound, encoded, &job);
   if (failure) {
     call_finish(job.call, failure);
     buffer_free(&job.reply);
@@ -75,13 +68,6 @@ static void run_queued(void *argument) {
     rpc_reply_bytes(job.call, job.reply);
   }
   arena_free(&job.pool);
-  free(queued);
-}
-
-static void queue_call(void *context, rpc_call *call, bytes encoded) {
-  queued_call *queued = allocate(sizeof *queued);
-  *queued = (queued_call){context, call, encoded};
-  worker_pool_submit(queued->target->workers, run_queued, queued);
 }
 
 // Clients call this to open their connections, and some will not start unless it succeeds.
@@ -100,13 +86,15 @@ google_service *google_service_new(rpc_server *server, router *routes) {
 
   google_service *service = NEW(google_service);
   service->sample_workers = worker_pool_new("google-sample", MAX_WORKERS);
-  service->sample = (binding){&SAMPLE_METHOD, routes, service->sample_workers};
-  rpc_server_add(server, SAMPLE_METHOD.name, queue_call, &service->sample);
+  service->sample = (binding){&SAMPLE_METHOD, routes};
+  rpc_server_add_blocking(server, SAMPLE_METHOD.name, serve_blocking, &service->sample,
+                          service->sample_workers);
 
   service->admin_workers = worker_pool_new("google-admin", MAX_WORKERS);
   for (size_t i = 0; i < COUNT_OF(ADMIN_METHODS); i++) {
-    service->admin[i] = (binding){&ADMIN_METHODS[i], routes, service->admin_workers};
-    rpc_server_add(server, ADMIN_METHODS[i].name, queue_call, &service->admin[i]);
+    service->admin[i] = (binding){&ADMIN_METHODS[i], routes};
+    rpc_server_add_blocking(server, ADMIN_METHODS[i].name, serve_blocking, &service->admin[i],
+                            service->admin_workers);
   }
   return service;
 }

@@ -1,5 +1,6 @@
 // Google's table administration. No server keeps any state for it: page tokens, consistency tokens
 // and the names of operations say all that another server needs to know.
+#include "common/model/names.h"
 #include "tabletserver/google/methods.h"
 #include "tabletserver/google/table_wire.h"
 

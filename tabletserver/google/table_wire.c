@@ -1,6 +1,7 @@
 #include "tabletserver/google/table_wire.h"
 
 #include "common/base/escape.h"
+#include "common/model/names.h"
 #include "tabletserver/google/family_wire.h"
 
 typedef ADMIN_TYPE(ModifyColumnFamiliesRequest__Modification) Modification;

@@ -70,6 +70,7 @@ status *merger_choose_top(merger *merge) {
 }
 
 static status *seek_member(merger *merge, merge_input *member, const cell_key *key) {
+  INVARIANT(!member->is_postponed);
   TRY(member->at->methods->seek(member->at, merge->row.key, key));
   member->at->same_row = false;
   member->behind = NOT_BEHIND;

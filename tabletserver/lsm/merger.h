@@ -12,10 +12,10 @@ typedef enum behind_state { NOT_BEHIND, BEHIND_RECORD, BEHIND_NOTHING } behind_s
 typedef struct merge_input {
   cursor *at;
   row_range rows; // Rows outside it are left out. Unbounded wherever the source has no more.
-  bool in_row;    // `at` stands in the current row.
-  bool had_row;   // In a read of one row.
-  // Then `at` has not moved, and its current key is only a bound: see merge_input_postpone.
-  bool is_postponed;
+  // The input has a record left in the current row, or may have if it is postponed.
+  bool in_row;
+  bool had_row;      // In a read of one row.
+  bool is_postponed; // `at` has not moved, and its current key is only a bound.
   behind_state behind;
   uint64_t dead_records; // Counted by the merger's user.
 } merge_input;

@@ -1,10 +1,7 @@
 #include "tabletserver/lsm/sstable_writer.h"
 
 #include "common/base/random.h"
-#include "common/model/tablet.h"
 #include "tabletserver/lsm/bloom.h"
-
-#include <inttypes.h>
 
 // A section is held raw until it is complete. With zstd it is the sample for its own dictionary.
 #define SECTION_BYTES MIB

@@ -1,5 +1,6 @@
 #include "tabletserver/row/reader.h"
 
+#include "tabletserver/lsm/key_copy.h"
 #include "tabletserver/row/evaluator.h"
 
 #define DEFAULT_PAGE_BYTES (256 * KIB)
@@ -23,8 +24,8 @@ struct row_reader {
   const cell *pending; // Of `row`, and in no page yet.
 
   // The last row dealt with in this page, and the page's size after it.
-  uint8_t *last_row;
-  size_t last_row_size, last_row_capacity, settled_bytes;
+  key_copy last_row;
+  size_t settled_bytes;
 };
 
 status *row_reader_open(lsm_view *view, const read_request *request, bool must_not_block,
@@ -97,12 +98,7 @@ static void reserve_page(const row_reader *reader, cell_block_writer *page) {
 }
 
 static void settle_row(row_reader *reader, const cell_block_writer *page) {
-  if (reader->row.size > reader->last_row_capacity) {
-    reader->last_row_capacity = 2 * reader->row.size;
-    reader->last_row = arena_allocate(reader->pool, reader->last_row_capacity);
-  }
-  bytes_put(reader->last_row, reader->row);
-  reader->last_row_size = reader->row.size;
+  key_copy_set(&reader->last_row, reader->row, reader->pool);
   reader->settled_bytes = page->out.size;
 }
 
@@ -128,7 +124,7 @@ static status *fill_page(row_reader *reader, cell_block_writer *page, operation_
       return NULL;
     }
   }
-  reader->last_row_size = 0;
+  reader->last_row.key.size = 0;
   return NULL;
 }
 
@@ -137,7 +133,7 @@ status *row_reader_next_page(row_reader *reader, cell_block_writer *page,
   evaluator_progress *progress = evaluator_progress_of(reader->run);
   *progress = (evaluator_progress){0};
   *result = (operation_result){0};
-  reader->last_row_size = reader->settled_bytes = 0;
+  reader->last_row.key.size = reader->settled_bytes = 0;
 
   status *failure = fill_page(reader, page, result);
   if (failure) {
@@ -151,7 +147,7 @@ status *row_reader_next_page(row_reader *reader, cell_block_writer *page,
     page->out.size = reader->settled_bytes;
   }
   result->cells = buffer_bytes(&page->out);
-  result->last_row = bytes_of(reader->last_row, reader->last_row_size);
+  result->last_row = reader->last_row.key;
   result->stats = progress->stats;
   return NULL;
 }

@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/map.h"
 #include "common/base/worker_pool.h"
+#include "common/model/names.h"
 #include "common/wire/backup_wire.h"
 #include "tabletserver/lsm/sstable.h"
 
@@ -134,39 +135,25 @@ static status *serve_write(backup_files *service, const Stele__V1__FilePiece *as
   return NULL;
 }
 
-typedef struct queued_call {
-  const binding *target;
-  rpc_call *call;
-  bytes encoded;
-} queued_call;
-
-static status *run_method(const queued_call *queued, arena *pool, buffer *reply) {
-  if (rpc_is_cancelled(queued->call)) return status_new(STATUS_CANCELLED, "the caller has gone");
+static status *run_method(const binding *target, bytes encoded, arena *pool, buffer *reply) {
   Stele__V1__FilePiece *asked;
-  TRY(message_unpack(pool, &stele__v1__file_piece__descriptor, queued->encoded, &asked));
+  TRY(message_unpack(pool, &stele__v1__file_piece__descriptor, encoded, &asked));
   TRY(sstable_name_validate(asked->file));
-  return queued->target->serve(queued->target->service, asked, reply);
+  return target->serve(target->service, asked, reply);
 }
 
-static void run_queued(void *argument) {
-  queued_call *queued = argument;
+static void serve_call(void *target, rpc_call *call, bytes encoded) {
   arena pool = {0};
   buffer reply = {0};
-  status *failure = run_method(queued, &pool, &reply);
+  status *failure = rpc_is_cancelled(call) ? status_new(STATUS_CANCELLED, "the caller has gone")
+                                           : run_method(target, encoded, &pool, &reply);
   arena_free(&pool);
   if (failure) {
     buffer_free(&reply);
-    rpc_finish(queued->call, failure);
+    rpc_finish(call, failure);
   } else {
-    rpc_reply_bytes(queued->call, reply);
+    rpc_reply_bytes(call, reply);
   }
-  free(queued);
-}
-
-static void queue_call(void *context, rpc_call *call, bytes encoded) {
-  queued_call *queued = allocate(sizeof *queued);
-  *queued = (queued_call){context, call, encoded};
-  worker_pool_submit(queued->target->service->workers, run_queued, queued);
 }
 
 backup_files *backup_files_new(rpc_server *server, store *storage) {
@@ -177,9 +164,12 @@ backup_files *backup_files_new(rpc_server *server, store *storage) {
                             .inspect = {service, serve_inspect},
                             .read = {service, serve_read},
                             .write = {service, serve_write}};
-  rpc_server_add(server, BACKUP_FILES_METHOD("Inspect"), queue_call, &service->inspect);
-  rpc_server_add(server, BACKUP_FILES_METHOD("Read"), queue_call, &service->read);
-  rpc_server_add(server, BACKUP_FILES_METHOD("Write"), queue_call, &service->write);
+  rpc_server_add_blocking(server, BACKUP_FILES_METHOD("Inspect"), serve_call, &service->inspect,
+                          service->workers);
+  rpc_server_add_blocking(server, BACKUP_FILES_METHOD("Read"), serve_call, &service->read,
+                          service->workers);
+  rpc_server_add_blocking(server, BACKUP_FILES_METHOD("Write"), serve_call, &service->write,
+                          service->workers);
   return service;
 }
 

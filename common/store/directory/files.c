@@ -1,7 +1,5 @@
 #include "common/store/directory/files.h"
 
-#include "common/store/backend.h"
-
 #include <errno.h>
 #include <stdio.h>
 
