@@ -18,6 +18,8 @@ add_compile_definitions(_GNU_SOURCE STELE_VERSION_STRING="${PROJECT_VERSION}")
 add_compile_options(
   -Wall -Wextra -Werror -Wshadow -Wvla -Wformat=2
   "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
+# protobuf-c's generated code clears a oneof with {0}, which GCC applies to the first member alone.
+add_compile_options($<$<C_COMPILER_ID:GNU>:-fzero-init-padding-bits=unions>)
 add_link_options(LINKER:--as-needed)
 
 if(STELE_SANITIZE)

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -54,13 +53,20 @@ static void *thread_main(void *argument) {
   return NULL;
 }
 
+sigset_t thread_block_signals(void) {
+  static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+  sigset_t blocked, before;
+  sigfillset(&blocked);
+  for (size_t i = 0; i < COUNT_OF(faults); i++) sigdelset(&blocked, faults[i]);
+  pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  return before;
+}
+
 pthread_t thread_start(const char *name, void (*run)(void *argument), void *argument) {
   thread_entry *entry = NEW(thread_entry);
   *entry = (thread_entry){name, run, argument};
 
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  sigset_t before = thread_block_signals();
   pthread_t thread;
   INVARIANT(pthread_create(&thread, NULL, thread_main, entry) == 0);
   pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -6,6 +6,7 @@
 #include "common/base/memory.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 
 typedef pthread_mutex_t mutex;
@@ -45,7 +46,10 @@ void event_set(event *flag);
 // Waits for the flag and clears it. False if the deadline came first.
 bool event_wait(event *flag, int64_t deadline_us);
 
-// Starts a thread that receives no signals. `name` has at most 15 characters.
+// Blocks all but the signals of a fault, which would otherwise kill the process past any crash
+// handler. Returns the mask to restore once the threads that are to inherit this one have started.
+sigset_t thread_block_signals(void);
+// Starts a thread with its signals blocked. `name` has at most 15 characters.
 pthread_t thread_start(const char *name, void (*run)(void *argument), void *argument);
 void thread_join(pthread_t thread);
 // For a thread that computes for long: lets others that wake up run before it, where the kernel

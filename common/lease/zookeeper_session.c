@@ -5,7 +5,6 @@
 #include "common/base/thread.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/queue.h>
 
 #define THREADED
@@ -74,9 +73,7 @@ status *session_open(const char *hosts, const char *secret, int64_t timeout_us,
   *session = (zookeeper_session){.hosts = hosts, .on_event = on_event, .context = context};
 
   // The library's threads inherit this mask.
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  sigset_t before = thread_block_signals();
   session->handle =
       zookeeper_init(hosts, on_watch, (int)(timeout_us / MILLISECOND_US), NULL, session, 0);
   int error_number = errno;
