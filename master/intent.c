@@ -294,6 +294,7 @@ static status *advance(intent *self, plan_step *step) {
     return NULL;
   }
   hold_ready(self, step, tablets);
+  INVARIANT(self->request.kind < COUNT_OF(edits));
   edits[self->request.kind](&self->request, step, tablets);
   record_request(&step->record, self->request.request_id);
   self->state = INTENT_RECORDING;

@@ -91,7 +91,9 @@ void server_list_learn(server_list *servers, char *const *addresses, size_t coun
   }
   const char *current = before.items[servers->current].address;
   carry_over(&next, &before, current);
-  servers->current = (size_t)(find(&next, current) - next.items);
+  const known_server *kept = find(&next, current);
+  INVARIANT(kept && next.items);
+  servers->current = (size_t)(kept - next.items);
   for (size_t i = 0; i < MIN_OF(count, MAX_LEARNED); i++) carry_over(&next, &before, addresses[i]);
   servers->known = next;
   mutex_unlock(&servers->lock);

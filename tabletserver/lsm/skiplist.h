@@ -94,6 +94,7 @@ static inline void skip_insert(skip_list *list, const skip_path *path, skip_link
                                unsigned height) {
   for (unsigned level = 0; level < height; level++) {
     skip_link *link = skip_link_of(list, level < path->levels ? path->before[level] : NULL, level);
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the higher links lie before the node.
     atomic_store_explicit(&(node - level)->next, skip_next(link), memory_order_relaxed);
     atomic_store_explicit(&link->next, node, memory_order_release);
   }

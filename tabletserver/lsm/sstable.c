@@ -37,7 +37,8 @@ static status *fill_window(sstable *file, read_mode mode, read_window *window, u
   bool in_order = offset >= window->previous_end && offset - window->previous_end < 16 * KIB;
   window->run_bytes = in_order ? window->run_bytes + size : size;
   window->previous_end = offset + size;
-  if (offset >= window->offset && offset + size <= window->offset + window->stored.size) {
+  if (window->stored.data && offset >= window->offset &&
+      offset + size <= window->offset + window->stored.size) {
     return NULL;
   }
   size_t wanted = MAX_OF(size, MIN_OF(window->run_bytes - size, MAX_READ_AHEAD_BYTES));

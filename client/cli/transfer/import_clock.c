@@ -43,11 +43,12 @@ status *make_state_directory(const char *folder, char **path) {
 static void forget_old_imports(const char *directory, int64_t now_us) {
   DIR *entries = opendir(directory);
   if (!entries) return;
-  for (struct dirent *entry; (entry = readdir(entries));) {
+  int folder = dirfd(entries);
+  for (struct dirent *entry; folder >= 0 && (entry = readdir(entries));) {
     struct stat file;
-    if (fstatat(dirfd(entries), entry->d_name, &file, 0) == 0 && S_ISREG(file.st_mode) &&
+    if (fstatat(folder, entry->d_name, &file, 0) == 0 && S_ISREG(file.st_mode) &&
         file.st_mtime < (now_us - MEMORY_US) / STELE_SECOND) {
-      unlinkat(dirfd(entries), entry->d_name, 0);
+      unlinkat(folder, entry->d_name, 0);
     }
   }
   closedir(entries);

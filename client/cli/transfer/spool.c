@@ -47,7 +47,9 @@ static void forget_unfinished_row(spool *held) {
 
 status *spool_drain(spool *held, FILE *out) {
   forget_unfinished_row(held);
-  if (held->overflow_bytes) rewind(held->overflow);
+  if (held->overflow_bytes && fseek(held->overflow, 0, SEEK_SET) != 0) {
+    return FILE_FAILURE("write a temporary file");
+  }
   while (held->overflow_bytes) {
     uint8_t block[64 * KIB];
     size_t size = fread(block, 1, MIN_OF(sizeof block, held->overflow_bytes), held->overflow);

@@ -25,7 +25,7 @@ static void add_page(corpus *sites, const char *path, size_t size) {
   FILE *file = fopen(path, "re");
   void *contents = arena_allocate(&sites->pool, size);
   if (!file || fread(contents, 1, size, file) != size) must(status_from_errno(errno, "%s", path));
-  fclose(file);
+  if (file) fclose(file);
   ARRAY_PUSH(&sites->pages,
              (page){arena_copy(&sites->pool, bytes_of_string(path)), bytes_of(contents, size)});
   sites->total_bytes += size;

@@ -59,6 +59,7 @@ static bool is_excusable(reshape_kind kind, stele_code code) {
 }
 
 static void reshape(reshaper *self, reshape_kind kind) {
+  INVARIANT(kind < KIND_COUNT);
   const char *name = rng_below(&self->source, 2) ? LIST_TABLE : REGISTER_TABLE;
   stele_table *table = stele_client_table(self->client, name);
   row_key key = row_key_of(rng_next(&self->source));

@@ -291,6 +291,7 @@ END_TEST
 START_TEST(nobody_listening_fails_fast_and_says_what_to_do) {
   // Bound but not listening, so the port refuses connections and stays ours.
   int holder = socket(AF_INET, SOCK_STREAM, 0);
+  INVARIANT(holder >= 0);
   struct sockaddr_in bound = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   ck_assert_int_eq(bind(holder, (struct sockaddr *)&bound, sizeof bound), 0);
   ck_assert_int_eq(getsockname(holder, (struct sockaddr *)&bound, &(socklen_t){sizeof bound}), 0);

@@ -20,6 +20,7 @@ enum { RECORD_BYTES = 1000, NOBODY = 65534 };
 
 static void write_file(const char *path, bytes contents) {
   FILE *file = fopen(path, "w");
+  INVARIANT(file);
   ck_assert_uint_eq(fwrite(contents.data, 1, contents.size, file), contents.size);
   fclose(file);
 }
