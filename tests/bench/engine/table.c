@@ -73,8 +73,8 @@ void table_close(bench_table *table) {
 void table_restart(bench_table *table, uint64_t memory_bytes) {
   stop_collector(table);
   lsm_engine *former = table->engine;
-  table->engine = lsm_engine_new(&(lsm_options){table->storage, .memory_bytes = memory_bytes,
-                                                .resident_bytes = heap_resident_bytes});
+  // Not charged for the rest of this process, which would take nearly all of a small budget.
+  table->engine = lsm_engine_new(&(lsm_options){table->storage, .memory_bytes = memory_bytes});
   for (size_t i = 0; i < table->tablets.count; i++) {
     bench_tablet *tablet = &table->tablets.items[i];
     manifest contents;
