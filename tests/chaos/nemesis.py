@@ -179,5 +179,7 @@ class Nemesis:
         assert self._ceph
         osd = self._random.choice(self._ceph.osds)
         osd.kill()
-        self.kill_server()
-        osd.start()
+        with self._killed(*self._some_servers(1)):
+            self._wait_leases(0, 2)
+            # Before the server: if the last OSD to die has not caught up, Ceph waits for this one.
+            osd.start()
